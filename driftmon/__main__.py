@@ -1,0 +1,3 @@
+from driftmon.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `driftmon` command. Modules here import heavy libraries only once a command runs."""

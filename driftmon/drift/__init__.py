@@ -1,0 +1,1 @@
+"""Two profiles in, a report out."""

@@ -1,0 +1,1 @@
+"""Information measures on arrays of counts."""

@@ -1,0 +1,1 @@
+"""Places that the daemon fetches rows from."""
