@@ -1,0 +1,62 @@
+"""`driftmon compare` on two Parquet files against each peer, as whole processes: time and peak memory."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow.parquet as pq
+
+from benchmarks.harness import NO_TELEMETRY, PEERS, Ratio, mixed_table, peer_command
+
+# A child's peak memory starts at its parent's, so a fresh, small interpreter stands between the two.
+WATCHER = """
+import resource, subprocess, sys
+status = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
+PEAK_UNITS_IN_A_MEBIBYTE = 1 << 20 if sys.platform == "darwin" else 1 << 10
+
+
+class Cost(NamedTuple):
+    seconds: float
+    mebibytes: float
+
+
+def measure(command):
+    start = time.perf_counter()
+    watched = [sys.executable, "-S", "-c", WATCHER, *command]
+    peak = subprocess.check_output(watched, env=os.environ | NO_TELEMETRY)
+    return Cost(time.perf_counter() - start, int(peak) / PEAK_UNITS_IN_A_MEBIBYTE)
+
+
+def best_cost(command):
+    """The best of three runs: the first fills caches, of compiled kernels and of bytecode."""
+    return min(measure(command) for _ in range(3))
+
+
+def run(rows=1_000_000):
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder) / "reference.parquet", Path(folder) / "current.parquet"]
+        for seed, file in enumerate(files):
+            pq.write_table(mixed_table(rows, seed), file)
+        ours = best_cost([sys.executable, "-m", "driftmon", "compare", *files])
+        peers = {peer: best_cost(peer_command(peer, "compare", *files)) for peer in PEERS}
+    fastest = min(peers, key=peers.get)
+    costs = {"driftmon": ours, **peers}
+    yield Ratio(
+        f"compare, whole process: speed against {fastest}, the fastest peer",
+        peers[fastest].seconds / ours.seconds,
+        ">= 8",
+        ", ".join(f"{tool} {cost.seconds:.2f} s" for tool, cost in costs.items()),
+    )
+    yield Ratio(
+        f"compare, whole process: peak memory against {fastest}",
+        ours.mebibytes / peers[fastest].mebibytes,
+        "<= 0.5",
+        ", ".join(f"{tool} {cost.mebibytes:.0f} MiB" for tool, cost in costs.items()),
+    )
