@@ -1,0 +1,75 @@
+"""Every metric's name, less the `driftmon_` prefix, and its help. Names that end in `_total` are counters.
+
+Prometheus' linter refuses `bits` in a name, so that unit is given in the help.
+"""
+
+HELP = {
+    # Alerts
+    "alert_firing": "1 while the alert fires at this severity or a higher one, else 0.",
+    "alert_pending": "1 while the figure is past its threshold but has not been for long enough to fire.",
+    "alert_start_timestamp_seconds": "When the firing alert began.",
+    "threshold": "The value of the measure above which an alert has this severity.",
+    "check_value": "The figure held against the threshold, for measures with no metric of their own.",
+    # Columns
+    "js_divergence": "Jensen-Shannon divergence between the window and the reference, 0 to 1 bit.",
+    "kl_divergence": "Kullback-Leibler divergence of the window from the reference, in bits a row.",
+    "entropy": "Entropy of the window, in bits.",
+    "reference_entropy": "Entropy of the reference, in bits.",
+    "cross_entropy": "Cross entropy of the window against the reference, in bits.",
+    "null_ratio": "Share of the window's rows in which the column is missing.",
+    "reference_null_ratio": "Share of the reference's rows in which the column is missing.",
+    "unseen_ratio": "Share of the window's values that the reference lacks.",
+    "out_of_range_ratio": "Share of the window's values outside the reference's range.",
+    "mean": "Mean of the window's values.",
+    "reference_mean": "Mean of the reference's values.",
+    "percentile": "A percentile of the window's values.",
+    "reference_percentile": "A percentile of the reference's values.",
+    "differential_entropy": "Differential entropy of a continuous column in the window, in bits.",
+    "normalised_entropy": "Entropy of a discrete column over the most that it could be, 0 to 1.",
+    "label_information": "Mutual information between the column and the model's label, in bits.",
+    "column_info": "Always 1; names the column's kind and its status in the latest window.",
+    # Pairs
+    "relation_divergence": "JS of a pair once each column's own change is taken out, in bits.",
+    "mutual_information": "Mutual information of a pair in the window, in bits.",
+    "reference_mutual_information": "Mutual information of a pair in the reference, in bits.",
+    "joint_entropy": "Joint entropy of a pair in the window, in bits.",
+    "conditional_entropy": "Entropy of paired_with given column in the window, in bits.",
+    # Segments and causes
+    "segment_rows": "Rows of the segment in the window.",
+    "segment_divergence": "KL of the segment from the whole window, in bits.",
+    "cause_information_gain": "What the segmenting column tells about a column's drift, in bits.",
+    "cause_within_divergence": "The part of a column's drift that lies inside segments, in bits.",
+    "cause_mix_divergence": "The part of a column's drift that comes from the segments' sizes, in bits.",
+    "cause_ratio": "The segment's share of a column's drift inside segments.",
+    # The model
+    "model_loss": "Mean cross-entropy loss of the window's labelled rows, in bits.",
+    "model_reference_loss": "Mean cross-entropy loss of the reference's labelled rows, in bits.",
+    "model_label_entropy": "Loss of a model that knows only how common each label is, in bits.",
+    "model_labelled_ratio": "Share of the window's rows that carry a label.",
+    # Monitors
+    "columns": "Columns with this status in the latest window.",
+    "window_rows": "Rows in the latest window.",
+    "reference_rows": "Rows in the latest window's reference.",
+    "window_end_timestamp_seconds": "When the latest window ends, on the data's clock.",
+    "reference_info": "Always 1; names the reference in use.",
+    "dropped_series": "Series left out because the monitor has more than the limit.",
+    "rows_total": "Rows counted.",
+    "late_rows_total": "Rows that arrived after their window had closed.",
+    "rejected_total": "Requests, files, messages or rows that could not be counted.",
+    "last_row_timestamp_seconds": "When a row last arrived.",
+    "last_evaluation_timestamp_seconds": "When a window was last scored.",
+    "next_evaluation_timestamp_seconds": "When the next window is expected to close.",
+    "evaluation_up": "1 unless the latest evaluation failed.",
+    "evaluation_failures_total": "Evaluations that failed.",
+    "evaluation_duration_seconds": "How long the latest evaluation took.",
+    "source_up": "1 unless the source's latest poll failed.",
+    "source_failures_total": "Polls of the source that failed.",
+    "source_lag": "Files or messages that the source has yet to read.",
+    # The daemon
+    "build_info": "Always 1; names the version.",
+    "config_last_reload_successful": "1 unless the latest reload was refused.",
+    "store_up": "1 unless the latest write to the state failed.",
+    "store_size_bytes": "Size of the state on disk.",
+    "queued_bytes": "Size of the requests that wait to be counted.",
+    "scheduler_problems_total": "Scheduled runs that were missed, overlapped or failed.",
+}
