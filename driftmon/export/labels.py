@@ -30,3 +30,8 @@ def check_label_name(name: str) -> str:
 
 
 MonitorLabels = Mapping[Annotated[str, AfterValidator(check_label_name)], str]
+
+
+def check_labels(labels: Mapping[str, str]) -> None:
+    for name in labels:
+        check_label_name(name)
