@@ -1,0 +1,72 @@
+"""A number's key: an int64 that sorts as the number does, so that dropping low bits makes buckets.
+
+The key is the float64 bit pattern, which gives buckets of equal relative width, with one change: magnitudes
+between 0.5 and 1 are keyed on their distance from 1, so that probabilities are resolved as finely near 1 as
+near 0. That takes 52 more exponents, which come from dropping the last bit of magnitudes under 1e-276.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmon.histograms.kernel import kernel, subkernel
+from driftmon.histograms.machine import bits_of, count_ones, float_of
+
+MISSING = -(1 << 63)
+INFINITY = 0x7FF << 52
+_ONE = 0x3FF << 52
+_HALF = 0x3FE << 52
+_ROOM = 52 << 52
+_HALF_KEY = _HALF - _ROOM
+
+# The ring has 1,024 positions, 1/16,384 of a power of two apart (0.002 at a latitude of 40), and wraps.
+# Each has two cells, picked by the key's parity: one repeated value fills one, a crowd of values both.
+RING_SHIFT = 38
+RING_POSITIONS = 1_024
+RING_CELLS = 2 * RING_POSITIONS
+
+
+@subkernel
+def key_of(value: float) -> int:
+    size = abs(value)
+    bits = bits_of(size)
+    small = max(bits - _ROOM, bits >> 1)
+    mirrored = _HALF_KEY + (_HALF - bits_of(1.0 - size))
+    key = bits if size >= 1.0 else mirrored if size > 0.5 else small
+    key = -key if value < 0.0 else key
+    return key if value == value else MISSING
+
+
+@subkernel
+def value_of(key: int) -> float:
+    bits = INFINITY if key == MISSING else min(abs(key), INFINITY)
+    if bits >= _ONE:
+        size = float_of(bits)
+    elif bits > _HALF_KEY:
+        size = 1.0 - float_of(_HALF - (bits - _HALF_KEY))
+    else:
+        size = float_of(min(bits + _ROOM, bits << 1))
+    return -size if key < 0 else size
+
+
+@subkernel
+def is_whole(key: int) -> bool:
+    size = float_of(abs(key))
+    return key == 0 or (_ONE <= abs(key) < INFINITY and size == np.floor(size))
+
+
+@subkernel
+def ring_cell(key: int) -> int:
+    return ((key >> (RING_SHIFT - 1)) & (RING_CELLS - 2)) | (count_ones(key) & 1)
+
+
+@kernel
+def bucket_bounds(
+    keys: NDArray[np.int64], shift: int, minimum: float, maximum: float
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The least and the greatest value that each bucket can hold."""
+    lows, highs = np.empty(len(keys)), np.empty(len(keys))
+    for index in range(len(keys)):
+        first = keys[index] << shift
+        lows[index] = min(max(value_of(first), minimum), maximum)
+        highs[index] = max(min(value_of(first | ((1 << shift) - 1)), maximum), minimum)
+    return lows, highs
