@@ -1,0 +1,19 @@
+# From the root of the repository: docker build -f deploy/Dockerfile -t driftmon .
+FROM python:3.11-slim-bookworm AS base
+# Compiled code is kept by CPU model. Compiling for the baseline lets it serve on any machine.
+ENV PATH=/opt/driftmon/bin:$PATH NUMBA_CPU_NAME=generic
+
+FROM base AS build
+COPY . /source
+RUN python -m venv /opt/driftmon && /opt/driftmon/bin/pip install --no-cache-dir "/source[kafka]"
+RUN /opt/driftmon/bin/python /source/deploy/compile_kernels.py
+
+FROM base
+COPY --from=build /opt/driftmon /opt/driftmon
+RUN useradd --uid 10001 --user-group --no-create-home driftmon \
+    && install --directory --owner driftmon --group driftmon --mode 700 /var/lib/driftmon
+USER 10001:10001
+VOLUME /var/lib/driftmon
+EXPOSE 17438
+ENTRYPOINT ["driftmon"]
+CMD ["run", "/etc/driftmon/driftmon.yaml"]
