@@ -16,7 +16,7 @@ _SET_BY_DRIFTMON = frozenset(
 _SET_BY_PROMETHEUS = frozenset({"alertname", "alertstate", "instance", "job", "le", "quantile"})
 
 
-def check_label_name(name: str) -> str:
+def _check_name(name: str) -> str:
     if not _VALID_NAME.fullmatch(name):
         raise ValueError(
             f"{name!r} is not a label name; use letters, digits and _, and start with neither a digit nor __"
@@ -29,9 +29,4 @@ def check_label_name(name: str) -> str:
     return name
 
 
-MonitorLabels = Mapping[Annotated[str, AfterValidator(check_label_name)], str]
-
-
-def check_labels(labels: Mapping[str, str]) -> None:
-    for name in labels:
-        check_label_name(name)
+MonitorLabels = Mapping[Annotated[str, AfterValidator(_check_name)], str]
