@@ -13,7 +13,7 @@ import pyarrow as pa
 
 ROOT = Path(__file__).parent.parent
 PEERS = {
-    "whylogs": ["whylogs", "numpy<2", "pyarrow<21", "pandas<3", "scipy"],
+    "whylogs": ["whylogs[viz]", "numpy<2", "pyarrow<21", "pandas<3", "scipy"],
     "evidently": ["evidently", "pandas<3", "pyarrow"],
     "nannyml": ["nannyml", "pandas<3", "statsmodels", "pyarrow"],
 }

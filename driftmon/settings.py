@@ -19,7 +19,7 @@ class Settings(BaseModel):
 
 
 def rules_for(column: str, rules: Mapping[str, _Rule]) -> list[_Rule]:
-    """The entries of a `columns:` mapping that apply to a column, weakest first: globs in order, then its name."""
+    """The `columns:` entries that apply to a column, weakest first: globs in order, then its name."""
     globs = [rule for pattern, rule in rules.items() if pattern != column and fnmatchcase(column, pattern)]
     return [*globs, rules[column]] if column in rules else globs
 

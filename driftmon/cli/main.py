@@ -1,0 +1,60 @@
+"""The list of commands, and the one place where an error becomes a message and an exit status."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from driftmon.cli import compare, demo, init, profile, remote, replay, run
+from driftmon.errors import DriftmonError
+from driftmon.text import printable
+
+_COMMANDS = (
+    demo.demo,
+    run.run,
+    run.check,
+    init.init,
+    compare.compare,
+    replay.replay,
+    profile.profile,
+    remote.status,
+    remote.accept,
+    remote.backup,
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"driftmon {version('driftmon-daemon')}")
+        raise typer.Exit
+
+
+def _describe(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Watch streaming data for drift. Start with `driftmon demo`."""
+
+
+def main() -> None:
+    # Arrow imports pandas wherever it is installed, which takes longer than most commands and serves none.
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    app = typer.Typer(
+        callback=_describe,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,  # They print local variables, which hold users' rows.
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for command in _COMMANDS:
+        app.command()(command)
+    try:
+        app(prog_name="driftmon")
+    except DriftmonError as error:
+        for line in str(error).split("\n"):
+            print(f"driftmon: {printable(line)}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""The wiring: threads, the schedule and the server around each monitor and its storage."""

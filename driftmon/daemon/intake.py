@@ -1,0 +1,126 @@
+"""A monitor's HTTP uploads. Those that wait together are decoded, counted and committed together."""
+
+import asyncio
+import threading
+from collections import defaultdict, deque
+from typing import NamedTuple
+
+from driftmon.daemon.delivery import Delivery
+from driftmon.daemon.keeper import Keeper
+from driftmon.errors import InputError, StoreError
+from driftmon.readers.rows import Rows
+from driftmon.web.service import PROFILE_TYPE, Upload
+
+_SMALL_BYTES = 256 << 10
+_GROUP_BYTES = 8 << 20
+# A body may decode to hundreds of megabytes, so all monitors take turns with those that are not small.
+_LARGE_TURN = threading.Lock()
+
+
+class _Waiting(NamedTuple):
+    upload: Upload
+    answer: asyncio.Future[bool]
+
+
+class Intake:
+    def __init__(self, keeper: Keeper) -> None:
+        self._keeper = keeper
+        self._queue: deque[_Waiting] = deque()
+        self._wake = threading.Event()
+        self._closing = False
+        self.working = threading.Lock()
+        """Held from decoding to commit; whoever takes it can change the settings safely."""
+        self._thread = threading.Thread(target=self._work, name="intake", daemon=True)
+        self._thread.start()
+
+    async def submit(self, upload: Upload) -> bool:
+        waiting = _Waiting(upload, asyncio.get_running_loop().create_future())
+        self._queue.append(waiting)
+        # Checked after queueing: the worker leaves only on an empty queue once it is closing.
+        if self._closing and not self._thread.is_alive():
+            raise StoreError("this monitor has stopped")
+        self._wake.set()
+        return await waiting.answer
+
+    def close(self) -> None:
+        self._closing = True
+        self._wake.set()
+        self._thread.join()
+
+    def _work(self) -> None:
+        while not self._closing:
+            self._wake.wait()
+            self._wake.clear()
+            while self._queue:
+                self._answer(self._take_group())
+
+    def _take_group(self) -> list[_Waiting]:
+        """Uploads from the head of the queue, no two with one key."""
+        group: list[_Waiting] = []
+        keys: set[str | None] = set()
+        size = 0
+        while self._queue and size < _GROUP_BYTES:
+            upload = self._queue[0].upload
+            if upload.key is not None and upload.key in keys:
+                break
+            group.append(self._queue.popleft())
+            keys.add(upload.key)
+            size += len(upload.body)
+        return group
+
+    def _answer(self, group: list[_Waiting]) -> None:
+        with self.working:
+            outcomes = self._count_or_halve([waiting.upload for waiting in group])
+        loop = group[0].answer.get_loop()
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(_settle, group, outcomes)
+
+    def _count_or_halve(self, uploads: list[Upload]) -> list[bool | Exception]:
+        """Count all at once; if that fails, count each half, so that a bad upload costs no other."""
+        try:
+            return [*self._count(uploads)]
+        except Exception as error:
+            if len(uploads) == 1 or isinstance(error, StoreError):
+                return [error] * len(uploads)
+        middle = len(uploads) // 2
+        return self._count_or_halve(uploads[:middle]) + self._count_or_halve(uploads[middle:])
+
+    def _count(self, uploads: list[Upload]) -> list[bool]:
+        keys = {upload.key for upload in uploads if upload.key is not None}
+        repeated = self._keeper.storage.find_keys(keys)
+        if fresh := [upload for upload in uploads if upload.key not in repeated]:
+            self._keeper.commit(self._deliver(fresh), keys=keys - repeated)
+        return [upload.key not in repeated for upload in uploads]
+
+    def _deliver(self, uploads: list[Upload]) -> Delivery:
+        reader = self._keeper.setup.reader
+        delivery = Delivery(self._keeper.setup.config)
+        small: defaultdict[str, list[bytes]] = defaultdict(list)
+        for body, media_type, encoding, _ in uploads:
+            if media_type == PROFILE_TYPE:
+                delivery.add_profile(body)
+            elif encoding or len(body) > _SMALL_BYTES:
+                with _LARGE_TURN:
+                    _add(delivery, reader.read_body(body, media_type, encoding))
+            else:
+                small[media_type].append(body)
+        for media_type, bodies in small.items():
+            _add(delivery, reader.read_bodies(bodies, media_type))
+        return delivery
+
+
+def _add(delivery: Delivery, batches: list[Rows]) -> None:
+    for rows in batches:
+        delivery.add_rows("http", rows)
+    if delivery.rows_without_time:
+        raise InputError(f"the time column is empty in {delivery.rows_without_time} of the rows")
+
+
+def _settle(group: list[_Waiting], outcomes: list[bool | Exception]) -> None:
+    for (_, answer), outcome in zip(group, outcomes, strict=True):
+        if answer.cancelled():
+            continue
+        if isinstance(outcome, Exception):
+            answer.set_exception(outcome)
+        else:
+            answer.set_result(outcome)

@@ -1,0 +1,112 @@
+"""Data files and saved profiles to counts, for the commands and for file references."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, Literal
+
+from driftmon.config import MonitorConfig
+from driftmon.errors import InputError
+from driftmon.histograms.grid import Grid
+from driftmon.histograms.panes import PanedProfile
+from driftmon.monitor.references import FixedReference
+from driftmon.monitor.settings import FileReference
+from driftmon.readers.files import DataFile, find_files, public_name
+from driftmon.readers.reader import Reader
+
+
+def reader_for(monitor: MonitorConfig, memory: Mapping[str, Any] | None = None) -> Reader:
+    return Reader(monitor, monitor, memory)
+
+
+def count_files(
+    locations: Iterable[str],
+    monitor: MonitorConfig,
+    reader: Reader,
+    *,
+    paned: bool | Literal["if possible"],
+    progress: Callable[[int], None] | None = None,
+) -> PanedProfile:
+    """Count data files and merge saved profiles. Rows keep their times only if `paned`."""
+    files = {file.name: file for location in locations for file in _require_files(location)}.values()
+    saved = [(file, _read_saved(file)) for file in files if _is_saved(file)]
+    saved_names = {file.name for file, _ in saved}
+    data_files = [file for file in files if file.name not in saved_names]
+    if not data_files and monitor.model_fields_set == {"name"}:
+        return PanedProfile.merge([profile for _, profile in saved])  # No settings given: their own hold.
+    grid = Grid(monitor.pane, monitor.zone) if paned else None
+    parts = []
+    for file, profile in saved:
+        with _blaming(file):
+            parts.append(_fit(profile, monitor, grid, keep_times=paned is True))
+        reader.expect(profile.total().kinds())
+    counted = PanedProfile(monitor, grid)
+    for file in data_files:
+        for batch, times in reader.read_file(file, siblings=data_files):
+            with _blaming(file):
+                counted.update(batch, times if paned else None)
+            if progress:
+                progress(batch.num_rows)
+    return PanedProfile.merge([counted, *parts]) if parts else counted
+
+
+def load_reference(monitor: MonitorConfig, reader: Reader) -> FixedReference | None:
+    if not isinstance(monitor.reference, FileReference):
+        return None
+    location = monitor.reference.path
+    counted = count_files([location], monitor, reader, paned="if possible")
+    if not counted.rows:
+        raise InputError(
+            f"{public_name(location)} has no rows" + (" that pass `where`" if monitor.where else "")
+        )
+    return FixedReference(counted, public_name(location), _digest(find_files(location)))
+
+
+def _require_files(location: str) -> list[DataFile]:
+    if files := find_files(location):
+        return files
+    raise InputError(f"{public_name(location)}: no such file, or no data file there")
+
+
+def _is_saved(file: DataFile) -> bool:
+    if not file.size:
+        return False
+    with _blaming(file), file.open() as stream:
+        return bool(stream.read(len(MAGIC)) == MAGIC)
+
+
+def _read_saved(file: DataFile) -> PanedProfile:
+    with _blaming(file), file.open() as stream:
+        return PanedProfile.from_bytes(stream.read())
+
+
+def _fit(profile: PanedProfile, monitor: MonitorConfig, grid: Grid | None, keep_times: bool) -> PanedProfile:
+    if reasons := profile.mismatches(monitor):
+        raise MismatchError(
+            f"was counted under other settings: {'; '.join(reasons)}. Use one --config for both"
+        )
+    try:
+        return profile.regridded(grid) if grid else profile.without_times()
+    except MismatchError:
+        if keep_times:
+            raise
+        return profile.without_times()
+
+
+@contextmanager
+def _blaming(file: DataFile) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError) as error:
+        raise InputError(f"{file.name}: {error}") from None
+
+
+def _digest(files: Iterable[DataFile]) -> str:
+    """The start of what `sha256sum` prints for the files' bytes."""
+    digest = hashlib.sha256()
+    for file in files:
+        with file.open() as stream:
+            for block in iter(partial(stream.read, 1 << 20), b""):
+                digest.update(block)
+    return digest.hexdigest()[:12]

@@ -1,0 +1,44 @@
+"""JSON answers, and the status code of each error."""
+
+from collections.abc import Mapping
+
+import orjson
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from driftmon.errors import InputError, LimitError, MismatchError, StoreError
+
+RETRY_SOON = {"Retry-After": "1"}
+
+
+def json_response(content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(
+        orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), status, headers, "application/json"
+    )
+
+
+def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    return json_response({"error": message.encode(errors="backslashreplace").decode()}, status, headers)
+
+
+def classify(error: Exception) -> HTTPException:
+    match error:
+        case HTTPException():
+            return error
+        case LimitError():
+            return HTTPException(413, str(error))
+        case MismatchError():
+            return HTTPException(409, str(error))
+        case InputError():
+            return HTTPException(400, str(error))
+        case ClientDisconnect():
+            return HTTPException(400, "the connection closed before the body ended")
+        case StoreError():
+            return HTTPException(503, str(error), {"Retry-After": "5"})
+    return HTTPException(500, "the daemon failed; its log has the cause")
+
+
+async def answer_error(_: Request, error: Exception) -> Response:
+    answer = classify(error)
+    return refusal(answer.status_code, answer.detail, answer.headers)
