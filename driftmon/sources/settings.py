@@ -51,9 +51,9 @@ class FilesSettings(Settings):
 
     @property
     def name(self) -> str:
-        # A URI may carry keys before its bucket and in its query.
-        shown = re.sub(r"(?<=://).*@|\?[^?]*=.*", "", self.path) if "://" in self.path else self.path
-        return f"files:{shown}"
+        from driftmon.readers.files import public_name  # Loads pyarrow, which settings do not.
+
+        return f"files:{public_name(self.path)}"
 
 
 class RegistrySettings(Settings):

@@ -3,7 +3,15 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Protocol
 
+from driftmon.errors import DriftmonError
 from driftmon.readers.rows import Rows
+
+UNREAD = "unread"
+"""In a backlog: data whose times nobody knows yet. No rows come under this name, so it holds every window."""
+
+
+class SourceError(DriftmonError):
+    """What the source reads from is out of reach for now. Nothing is skipped."""
 
 
 class Sink(Protocol):

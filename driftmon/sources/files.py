@@ -1,0 +1,154 @@
+"""The file source: every file at a location, each row once. docs/sources.md lists the outcomes."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator, Sequence
+
+from driftmon import times
+from driftmon.errors import InputError
+from driftmon.readers.errors import as_input_errors
+from driftmon.readers.files import DataFile
+from driftmon.readers.reader import Reader
+from driftmon.readers.rows import Rows
+from driftmon.sources.fingerprints import Fingerprints
+from driftmon.sources.ledger import Ledger
+from driftmon.sources.lineage import size_of, trace
+from driftmon.sources.pieces import PIECE_BYTES, Piece
+from driftmon.sources.settings import FilesSettings
+from driftmon.sources.sifting import sift
+from driftmon.sources.source import UNREAD, Sink
+from driftmon.sources.unread import Unread
+from driftmon.sources.watching import LOOK_SECONDS, Watcher, restat
+
+PARTITION = "files"
+_BATCH_FILES = 500
+_SINCE = "since"
+
+log = logging.getLogger(__name__)
+
+
+class FileSource:
+    def __init__(self, settings: FilesSettings, reader: Reader, sink: Sink) -> None:
+        self._name = settings.name
+        self._reader = reader
+        self._sink = sink
+        self._watcher = Watcher(settings.path)
+        stored = sink.positions()
+        self._since = int(stored.pop(_SINCE)) if _SINCE in stored else None
+        """Rotated files that are older than this are history from before the source began."""
+        self._ledger = Ledger(stored)
+        self._ready: dict[str, Unread] = {}
+        self._waiting: dict[str, Unread] = {}
+        """Files that are half-written, in doubt or bad. Each is ready again when it changes or falls due."""
+        sink.report([UNREAD], 0)
+
+    def poll(self) -> float:
+        try:
+            self._look()
+            self._report()
+            sift(self._next_batch(), self._count, self._set_aside)
+        finally:
+            self._report()
+        return 0 if self._ready else LOOK_SECONDS
+
+    def close(self) -> None:
+        """Nothing stays open between polls."""
+
+    def _look(self) -> None:
+        if self._watcher.is_due():
+            with self._watcher.listing(rotated_since=self._since) as files:
+                if self._since is None:
+                    self._begin(files)
+                self._take_stock(files)
+                self._notice(files)
+        else:
+            self._notice(self._watcher.recent())
+        now = time.monotonic()
+        for path in [path for path, unread in self._waiting.items() if unread.due <= now]:
+            self._ready[path] = self._waiting.pop(path)
+
+    def _begin(self, files: Sequence[DataFile]) -> None:
+        if not files:
+            log.warning("%s matches no file yet", self._name)
+        since = min([times.now() - times.SECOND, *(file.modified for file in files)])
+        self._sink.deliver([], {_SINCE: str(since)})
+        self._since = since
+
+    def _take_stock(self, files: Sequence[DataFile]) -> None:
+        present = {file.path for file in files}
+        with self._ledger.changing() as changes:
+            self._ledger.take_stock(present, times.now())
+            if changes:
+                self._sink.deliver([], changes)
+        for path in self._waiting.keys() - present:
+            del self._waiting[path]
+
+    def _notice(self, files: Iterable[DataFile]) -> None:
+        uncounted = [file for file in files if file.size and not self._ledger.is_counted(file)]
+        for file in sorted(uncounted, key=lambda file: file.modified):
+            if file.path in self._waiting:
+                self._waiting[file.path].see(file)
+            elif file.path not in self._ready:
+                self._ready[file.path] = Unread(file)
+
+    def _next_batch(self) -> list[Unread]:
+        batch: list[Unread] = []
+        size = 0
+        for unread in self._ready.values():
+            size += size_of(unread.file)
+            if len(batch) == _BATCH_FILES or (batch and size > PIECE_BYTES):
+                break
+            batch.append(unread)
+        return batch
+
+    def _count(self, batch: Sequence[Unread]) -> None:
+        """Count the next piece of each file in one commit."""
+        pieces: dict[str, Piece] = {}
+        with self._ledger.changing() as changes:
+            rows = ((PARTITION, rows) for unread in batch for rows in self._read(unread, pieces))
+            self._sink.deliver(rows, changes)
+        for unread in batch:
+            self._requeue(unread, pieces.get(unread.file.path))
+
+    def _read(self, unread: Unread, pieces: dict[str, Piece]) -> Iterator[Rows]:
+        with as_input_errors():
+            file = restat(unread.file)
+            unread.see(file or unread.file._replace(size=0))
+            if not file or not file.size or self._ledger.is_counted(file):
+                return
+            with Fingerprints(file) as content:
+                origin = trace(content, self._ledger, self._reader)
+                if origin.in_doubt and unread.may_yet_clear():
+                    return
+                piece = pieces[file.path] = Piece(unread, content, origin, self._reader)
+                yield from piece
+        if piece.position:
+            self._ledger.put(piece.position, times.now())
+
+    def _requeue(self, unread: Unread, piece: Piece | None) -> None:
+        path = unread.file.path
+        del self._ready[path]
+        for message in piece.bad_lines if piece else ():
+            self._sink.reject("bad_line", message)
+        if not unread.file.size or self._ledger.is_counted(unread.file):
+            return
+        if piece and piece.has_advanced:
+            self._ready[path] = Unread(unread.file)
+        else:
+            self._waiting[path] = unread
+            unread.look_again()
+
+    def _set_aside(self, unread: Unread, error: InputError) -> None:
+        self._waiting[unread.file.path] = self._ready.pop(unread.file.path)
+        unread.retry_later()
+        if unread.is_bad() and not unread.is_reported:
+            unread.is_reported = True
+            name = unread.file.name
+            cause = str(error).removeprefix(f"{name}: ")
+            self._sink.reject("bad_file", f"{name}: {cause}; it will be read once it is mended")
+
+    def _report(self) -> None:
+        unfinished = sum(not unread.is_reported for unread in self._waiting.values())
+        ready = sum(not unread.is_reported for unread in self._ready.values())
+        # Some file may always be half-written, so those only keep the source from counting as idle.
+        self._sink.report([UNREAD] if ready else [PARTITION] if unfinished else [], ready + unfinished)

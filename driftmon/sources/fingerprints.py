@@ -1,0 +1,86 @@
+"""Digests by which a file is known again after it has grown, moved or been compressed."""
+
+import hashlib
+import zlib
+from collections.abc import Callable
+from itertools import accumulate
+
+import pyarrow as pa
+
+from driftmon.readers.files import DataFile
+from driftmon.readers.streams import open_content, skip
+
+HEAD_LINES = 8
+_SAMPLE_BYTES = 64 << 10
+_LOCAL_PROBES = 64
+_STORE_PROBES = 4  # Each is a request.
+_SEAM_VALUES = 400
+
+
+class Fingerprints:
+    """An open file, and digests of its beginnings. Use as a context manager."""
+
+    def __init__(self, file: DataFile) -> None:
+        self.file = file
+        self._probes = _LOCAL_PROBES if file.filesystem is None else _STORE_PROBES
+        content = open_content(file)
+        self.is_compressed = content.codec is not None
+        self.start = content.head[:_SAMPLE_BYTES]
+        """The first bytes, decompressed."""
+        self._stored = file.open() if self.is_compressed else content.stream
+
+    def __enter__(self) -> "Fingerprints":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stored.close()
+
+    def read(self, offset: int, count: int) -> bytes:
+        if offset + count <= len(self.start) and not self.is_compressed:
+            return self.start[offset : offset + count]
+        return bytes(self._stored.read_at(count, min(offset, self._stored.size())))
+
+    def heads(self, length: int | None = None) -> list[str]:
+        """Digests of the first line, the first two, and so on, within the first `length` bytes."""
+        lines = self.start[:length].removesuffix(b"\n").split(b"\n", HEAD_LINES)[:HEAD_LINES]
+        sums = accumulate(lines, lambda crc, line: zlib.crc32(line.rstrip(b"\r"), crc + 1), initial=0)
+        return [f"{crc:x}" for crc in sums][1:]
+
+    def digest(self, length: int) -> str | None:
+        """Of the first `length` bytes as they are stored; None if there are fewer."""
+        return self._sample(self.read, length)
+
+    def decompressed_digest(self, length: int) -> tuple[str | None, bool]:
+        """What `digest` gave before the file was compressed, and whether more bytes follow."""
+        with open_content(self.file).stream as stream:
+            reached = 0
+
+            def read_on(offset: int, count: int) -> bytes:
+                nonlocal reached
+                skip(stream, offset - reached, seekable=False)
+                reached = offset + count
+                return bytes(stream.read(count))
+
+            return self._sample(read_on, length), bool(stream.read(1))
+
+    def _sample(self, read: Callable[[int, int], bytes], length: int) -> str | None:
+        """Hash all of a short stretch, and evenly spaced probes of a long one, from its start to its end."""
+        if length <= _SAMPLE_BYTES:
+            count, offsets = length, [0]
+        else:
+            count = _SAMPLE_BYTES // self._probes
+            offsets = [(length - count) * probe // (self._probes - 1) for probe in range(self._probes)]
+        sample = b"".join(read(offset, count) for offset in offsets)
+        if len(sample) < count * len(offsets):
+            return None
+        return hashlib.sha256(b"%d:%b" % (length, sample)).hexdigest()[:20]
+
+
+def seam_of(batch: pa.RecordBatch, rows: int | None = None) -> str:
+    """`ROWS:DIGEST` of a batch's last rows, whatever the bytes that they were read from."""
+    rows = rows or min(batch.num_rows, max(_SEAM_VALUES // max(batch.num_columns, 1), 1))
+    digest = hashlib.sha256()
+    for column in batch.slice(batch.num_rows - rows).columns:
+        values = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+        digest.update(values.to_string(window=rows, skip_new_lines=True).encode())
+    return f"{rows}:{digest.hexdigest()[:20]}"

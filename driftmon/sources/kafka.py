@@ -1,0 +1,172 @@
+"""The Kafka source: every partition of a topic, from the offsets that were stored with the counts."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+
+from confluent_kafka import KafkaError, Message
+
+from driftmon.errors import InputError
+from driftmon.readers import media
+from driftmon.readers.reader import Reader
+from driftmon.readers.rows import Rows
+from driftmon.sources.avro import FRAME_BYTES, AvroDecoder
+from driftmon.sources.settings import KafkaSettings
+from driftmon.sources.sifting import sift
+from driftmon.sources.source import UNREAD, Sink, SourceError
+from driftmon.sources.topic import Topic
+
+_CLUSTER = "cluster"
+_QUOTED = re.compile(r"""(?<!\w)['"].*['"]|(?<!\w)['"].*""", re.DOTALL)  # An error may quote the message.
+# Asking for the partitions finds new ones, and tells a quiet topic from a lost broker.
+_SURVEY_SECONDS = 5.0
+
+
+class KafkaSource:
+    def __init__(self, settings: KafkaSettings, reader: Reader, sink: Sink, monitor_name: str) -> None:
+        self._settings = settings
+        self._reader = reader
+        self._sink = sink
+        self._avro = AvroDecoder(settings.schema_registry) if settings.schema_registry else None
+        self._topic = Topic(settings, monitor_name)
+        self._cluster: str | None = None
+        self._offsets: dict[int, int] = {}
+        """The next offset to count in each partition."""
+        self._behind: set[int] = set()
+        self._started: set[int] = set()
+        self._messages: list[Message] = []
+        """Fetched and not yet counted: they wait out a failing registry or store."""
+        self._events: list[Message] = []
+        self._next_survey = 0.0
+        sink.report([UNREAD], 0)
+
+    def poll(self) -> float:
+        try:
+            self._take_batch()
+            if time.monotonic() >= self._next_survey:
+                self._survey()
+        except Exception:
+            # A broken source keeps the monitor's others waiting only for messages that are known to exist.
+            self._report({partition for partition in self._offsets if self._lag(partition)})
+            raise
+        self._report(self._behind)
+        return 0
+
+    def close(self) -> None:
+        self._topic.close()
+
+    def _take_batch(self) -> None:
+        if self._messages or self._events:
+            self._messages = [
+                left for left in self._messages if left.offset() >= self._offsets[left.partition()]
+            ]
+        else:
+            self._messages, self._events = self._topic.fetch()
+        sift(self._messages, self._count, self._skip)
+        events, self._messages, self._events = self._events, [], []
+        for event in events:
+            self._handle(event)
+
+    def _survey(self) -> None:
+        cluster, partitions = self._topic.describe()
+        if (cluster, partitions) != (self._cluster, list(self._offsets)):
+            self._place(cluster, partitions)
+        self._next_survey = time.monotonic() + _SURVEY_SECONDS
+
+    def _place(self, cluster: str, partitions: Sequence[int]) -> None:
+        stored = self._sink.positions()
+        known = stored if stored.get(_CLUSTER) == cluster else {}
+        # A partition that is added later holds only new messages, whatever `start` says.
+        skip_history = self._settings.start == "latest" and not known
+        offsets = {
+            partition: self._resume(partition, known.get(str(partition)), skip_history)
+            for partition in partitions
+        }
+        positions = {_CLUSTER: cluster} | {str(partition): str(at) for partition, at in offsets.items()}
+        if positions != stored:
+            self._sink.deliver([], dict.fromkeys(stored) | positions)
+        self._topic.read_from(offsets)
+        self._cluster, self._offsets, self._behind = cluster, offsets, set(offsets)
+
+    def _resume(self, partition: int, stored: str | None, skip_history: bool) -> int:
+        first, end = self._topic.span(partition)
+        if stored is None:
+            return end if skip_history else first
+        offset = int(stored)
+        if offset < first:
+            problem = f"offsets {offset} to {first - 1} were deleted by the broker before they were read"
+        elif offset > end:
+            problem = f"it ends at {end}, before the stored offset {offset}, so it was made anew"
+        else:
+            return offset
+        self._sink.reject("expired_offsets", f"{self._name(partition)}: {problem}; going on from {first}")
+        return first
+
+    def _handle(self, event: Message) -> None:
+        partition, error = event.partition(), event.error()
+        if error.code() == KafkaError._PARTITION_EOF:
+            # A transaction's marker takes an offset, so the end may lie past the last message.
+            if event.offset() >= self._offsets[partition]:
+                self._offsets[partition] = event.offset()
+                self._behind.discard(partition)
+            return
+        # The client may have given up on the partition: place it anew, which also finds expired offsets.
+        self._cluster, self._next_survey = None, 0
+        if error.code() != KafkaError._AUTO_OFFSET_RESET:
+            raise SourceError(f"cannot read topic {self._settings.topic}: {self._topic.explain(error)}")
+
+    def _count(self, messages: Sequence[Message]) -> None:
+        by_partition: dict[int, list[Message]] = defaultdict(list)
+        for message in messages:
+            by_partition[message.partition()].append(message)
+        undecodable: list[tuple[Message, InputError]] = []
+        rows = [
+            (self._name(partition), decoded)
+            for partition, group in by_partition.items()
+            for part in sift(group, self._decode, lambda *failure: undecodable.append(failure))
+            for decoded in part
+        ]
+        self._commit(rows, [group[-1] for group in by_partition.values()])
+        for message, error in undecodable:
+            self._reject("undecodable", message, error)
+
+    def _decode(self, messages: Sequence[Message]) -> list[Rows]:
+        # A tombstone has no value: it deletes a key, and is no row.
+        values = list(filter(None, map(Message.value, messages)))
+        if not values:
+            return []
+        if self._avro:
+            return self._reader.read_records([self._avro.decode(value) for value in values])
+        if self._settings.format == "arrow":
+            return self._reader.read_bodies(values, media.ARROW)
+        if values[0][0] == 0:  # JSON from a schema registry's serialiser
+            values = [value[FRAME_BYTES:] if value[0] == 0 else value for value in values]
+        return self._reader.read_bodies(values, media.JSON)
+
+    def _skip(self, message: Message, error: InputError) -> None:
+        self._commit([], [message])
+        self._reject("uncountable", message, error)
+
+    def _commit(self, rows: Sequence[tuple[str, Rows]], last_messages: Sequence[Message]) -> None:
+        offsets = {message.partition(): message.offset() + 1 for message in last_messages}
+        self._sink.deliver(rows, {str(partition): str(offset) for partition, offset in offsets.items()})
+        self._offsets |= offsets
+        self._behind.update(offsets)
+        self._started.update(offsets)
+
+    def _reject(self, reason: str, message: Message, error: InputError) -> None:
+        place = f"{self._name(message.partition())} offset {message.offset()}"
+        cause = _QUOTED.sub("'...'", str(error))
+        self._sink.reject(reason, f"skipped the message at {place}: {cause}")
+
+    def _report(self, behind: set[int]) -> None:
+        backlog = {self._name(partition) if partition in self._started else UNREAD for partition in behind}
+        self._sink.report(backlog, sum(map(self._lag, self._offsets)))
+
+    def _lag(self, partition: int) -> int:
+        _, end = self._topic.span(partition, cached=True)
+        return max(end - self._offsets[partition], 0)
+
+    def _name(self, partition: int) -> str:
+        return f"{self._settings.topic}[{partition}]"
