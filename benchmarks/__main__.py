@@ -1,4 +1,4 @@
-"""`python -m benchmarks [TOPIC...]` times each interface beside its peer or its floor and prints the ratios."""
+"""`python -m benchmarks [TOPIC...]` times each interface beside its peer or floor and prints the ratios."""
 
 import pkgutil
 import sys

@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any, Literal
 
 from driftmon.config import MonitorConfig
-from driftmon.errors import InputError
+from driftmon.errors import InputError, MismatchError
+from driftmon.histograms.encoding import MAGIC
 from driftmon.histograms.grid import Grid
 from driftmon.histograms.panes import PanedProfile
 from driftmon.monitor.references import FixedReference
