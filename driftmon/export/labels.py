@@ -9,7 +9,7 @@ from pydantic import AfterValidator
 from driftmon.drift.check import Subject
 
 _VALID_NAME = re.compile(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*")
-_SET_BY_DRIFTMON = frozenset(
+OWN_LABELS = frozenset(
     {"monitor", *Subject._fields, "severity", "kind", "status", "percentile"}
     | {"reason", "source", "reference", "path", "digest"}
 )
@@ -21,8 +21,8 @@ def _check_name(name: str) -> str:
         raise ValueError(
             f"{name!r} is not a label name; use letters, digits and _, and start with neither a digit nor __"
         )
-    if name in _SET_BY_DRIFTMON | _SET_BY_PROMETHEUS:
-        owner = "driftmon" if name in _SET_BY_DRIFTMON else "Prometheus"
+    if name in OWN_LABELS | _SET_BY_PROMETHEUS:
+        owner = "driftmon" if name in OWN_LABELS else "Prometheus"
         raise ValueError(
             f"{owner} sets the label {name!r} itself; choose another name, such as 'team_{name}'"
         )
