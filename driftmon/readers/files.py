@@ -46,7 +46,7 @@ class DataFile(NamedTuple):
             return self.filesystem.open_input_file(self.path)
         if self.size is None:
             source = os.dup(0) if self.path == STANDARD_INPUT else self.path
-            return pa.PythonFile(open(source, "rb"), mode="r")  # noqa: SIM115
+            return pa.PythonFile(open(source, "rb"), mode="r")  # noqa: PTH123
         return pa.OSFile(os.fsencode(self.path))
 
 

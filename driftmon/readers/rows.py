@@ -1,8 +1,23 @@
-"""What every reader yields."""
+"""What decoders and readers yield."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Container
+from typing import Literal, NamedTuple
 
 import pyarrow as pa
+
+Origin = Literal["typed", "json", "csv"]
+"""How much a format says of its values: everything (Arrow, Parquet), something, or nothing."""
+
+
+class Piece(NamedTuple):
+    """Rows as a format holds them, before any setting is applied."""
+
+    batch: pa.RecordBatch
+    origin: Origin = "typed"
+    locate: Callable[[int], str] = lambda row: f"row {row + 1}"
+    """Where a row is in the input, for messages."""
+    mixed: Container[str] = ()
+    """The text columns of JSON in which some values were bare numbers."""
 
 
 class Rows(NamedTuple):

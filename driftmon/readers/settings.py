@@ -9,8 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from driftmon.settings import Settings, TimeZone
 
-EPOCH_FORMATS = ("epoch_s", "epoch_ms", "epoch_us", "epoch_ns")
-_DIRECTIVES = "aAbBdfHIjmMpSyYzZFT%"
+NUMBER_FORMATS = ("epoch_s", "epoch_ms", "epoch_us", "epoch_ns", "spreadsheet")
+_DIRECTIVES = "aAbBdfHImMpSyYzZFT%"
 
 
 def _listed(value: object) -> object:
@@ -40,10 +40,11 @@ def _require_distinct(names: tuple[str, ...]) -> tuple[str, ...]:
 
 def _require_time_format(pattern: str) -> str:
     directives = re.findall("%(.?)", pattern)
-    if pattern not in EPOCH_FORMATS and not directives:
-        raise ValueError(f'must be a pattern such as "%d/%m/%Y %H:%M", or one of {", ".join(EPOCH_FORMATS)}')
+    if pattern not in NUMBER_FORMATS and not directives:
+        raise ValueError(f'must be a pattern such as "%d/%m/%Y %H:%M", or one of {", ".join(NUMBER_FORMATS)}')
     if unknown := [letter for letter in directives if not letter or letter not in _DIRECTIVES]:
         raise ValueError(f"%{unknown[0]} is not understood; use {' '.join('%' + one for one in _DIRECTIVES)}")
+    _require_distinct(tuple(f"%{letter}" for letter in directives if letter != "%"))
     return pattern
 
 

@@ -1,0 +1,154 @@
+"""From the bytes of a file or a body to pieces, by the decoder for their format."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+import pyarrow as pa
+
+from driftmon.errors import InputError
+from driftmon.readers import arrow_ipc, quoting, streams
+from driftmon.readers.budget import Budget
+from driftmon.readers.conversion import Conversion
+from driftmon.readers.delimited import DelimitedDecoder
+from driftmon.readers.files import DataFile
+from driftmon.readers.json_text import JsonDecoder, is_line_based
+from driftmon.readers.layout import Layout, detect_layout
+from driftmon.readers.media import Format
+from driftmon.readers.rows import Piece
+from driftmon.readers.settings import ReadSettings
+from driftmon.readers.streams import Content
+
+RecordsEnd = Callable[[bytes | bytearray], int]
+
+
+class Decoder:
+    """Safe to share between threads."""
+
+    def __init__(self, settings: ReadSettings) -> None:
+        self._settings = settings
+        self._json = JsonDecoder()
+        self._last_layout: Layout | None = None
+
+    def file(
+        self, file: DataFile, conversion: Conversion, start: int = 0, end: int | None = None
+    ) -> Iterator[Piece]:
+        content = streams.open_content(file)
+        with content.stream:
+            if not content.head:
+                return
+            if binary := streams.binary_format(content.head, file.path):
+                yield from _numbered(self._binary_file(binary, content, conversion))
+                return
+            text = self._as_utf8(content)
+            if streams.text_format(text.head, file.path) == "csv":
+                yield from self._delimited(text, conversion, start, end)
+            elif is_line_based(text.head):
+                yield from self._json.lines(_chunks(text, streams.last_line_end, start, end))
+            else:
+                yield from self._json.documents(text.stream)
+
+    def records_end(self, file: DataFile, conversion: Conversion, start: int, most: int) -> int | None:
+        content = streams.open_content(file)
+        with content.stream:
+            head = content.head
+            if not content.seekable or not streams.is_utf8(self._settings.encoding):
+                return None
+            if head and streams.binary_format(head, file.path):
+                return None
+            find_end: RecordsEnd = streams.last_line_end
+            if streams.text_format(head, file.path) == "json":
+                if not is_line_based(head):
+                    return None
+            elif layout := self._layout(
+                head if len(head) == streams.HEAD_BYTES else head[: find_end(head)], conversion
+            ):
+                find_end = partial(quoting.records_end, delimiter=layout.delimiter)
+            else:
+                return start
+            return start + streams.whole_records(content.stream, find_end, start, most)
+
+    def body(
+        self, body: bytes | bytearray, kind: Format, conversion: Conversion, budget: Budget
+    ) -> Iterator[Piece]:
+        if kind == "arrow":
+            from driftmon.readers.untrusted_arrow import read_arrow
+
+            return _numbered(read_arrow(body, budget))
+        if kind == "parquet":
+            from driftmon.readers.untrusted_parquet import read_parquet
+
+            return _numbered(read_parquet(body, budget))
+        if streams.codec_of(bytes(body[:4])):
+            raise InputError("the body is compressed; say so in the Content-Encoding header")
+        if kind == "json":
+            return self._json.body(body, budget)
+        text = self._as_utf8(Content(pa.BufferReader(body), bytes(body[: streams.HEAD_BYTES]), None, True))
+        return self._delimited(text, conversion, 0, None, budget)
+
+    def json_bodies(self, bodies: Sequence[bytes], budget: Budget) -> Iterator[Piece]:
+        return self._json.bodies(bodies, budget)
+
+    def _binary_file(
+        self, kind: Format, content: Content, conversion: Conversion
+    ) -> Iterator[pa.RecordBatch]:
+        if kind == "arrow" and not content.head.startswith(arrow_ipc.FILE_MAGIC):
+            return arrow_ipc.read_stream(content.stream)
+        # These formats are read from their end.
+        source = content.stream if content.seekable else pa.BufferReader(streams.read_all(content.stream))
+        if kind == "arrow":
+            return arrow_ipc.read_file(source)
+        from driftmon.readers import parquet
+
+        return parquet.read_file(source, lambda name: conversion.roles.of(name).is_needed)
+
+    def _as_utf8(self, content: Content) -> Content:
+        if streams.is_utf8(self._settings.encoding):
+            return content
+        stream = pa.transcoding_input_stream(content.stream, self._settings.encoding, "utf-8")
+        head, stream = streams.peek(stream, seekable=False)
+        return Content(stream, head, content.codec, seekable=False)
+
+    def _delimited(
+        self, text: Content, conversion: Conversion, start: int, end: int | None, budget: Budget | None = None
+    ) -> Iterator[Piece]:
+        layout = self._layout(text.head[:end], conversion)
+        if layout is None:
+            return iter(())
+        find_end = partial(quoting.records_end, delimiter=layout.delimiter)
+        line = layout.first_line if start <= len(layout.preamble) else 1
+        chunks = _chunks(text, find_end, max(start, len(layout.preamble)), end, line)
+        return DelimitedDecoder(layout, conversion).decode(chunks, budget)
+
+    def _layout(self, head: bytes, conversion: Conversion) -> Layout | None:
+        """Requests and files mostly repeat the last header, which saves working it out again."""
+        last = self._last_layout
+        if last and head.startswith(last.preamble):
+            return last
+        layout = detect_layout(head, self._settings, conversion.known_names())
+        is_usual = layout and layout.delimiter == "," and layout.decimal != ","
+        if layout and is_usual and layout.preamble.endswith(b"\n") and self._settings.names is None:
+            self._last_layout = layout
+        return layout
+
+
+def _chunks(
+    text: Content, find_end: RecordsEnd, start: int, end: int | None, line: int = 1
+) -> Iterator[streams.Chunk]:
+    streams.skip(text.stream, start, text.seekable)
+    if text.seekable:
+        end = text.stream.size() if end is None else min(end, text.stream.size())
+    return streams.split_records(
+        text.stream, find_end, sys.maxsize if end is None else max(end - start, 0), line
+    )
+
+
+def _numbered(batches: Iterable[pa.RecordBatch]) -> Iterator[Piece]:
+    before = 0
+    for batch in batches:
+        yield Piece(batch, locate=partial(_name_row, before))
+        before += len(batch)
+
+
+def _name_row(before: int, row: int) -> str:
+    return f"row {before + row + 1}"

@@ -1,0 +1,204 @@
+"""CSV and its relatives.
+
+Each chunk gets up to three tries: Arrow with the columns' known types, Arrow with every column as text, and
+Python's reader, which is slow but takes padding and stray quotes and can say which line is wrong.
+"""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from driftmon.errors import InputError
+from driftmon.readers import streams
+from driftmon.readers.arrays import batch_of, map_values, single_batch
+from driftmon.readers.budget import Budget
+from driftmon.readers.conversion import Conversion
+from driftmon.readers.errors import CutShortError
+from driftmon.readers.layout import Layout
+from driftmon.readers.quoting import is_in_quotes, split_rows
+from driftmon.readers.rows import Piece
+from driftmon.readers.streams import Chunk
+
+log = logging.getLogger(__name__)
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+
+Types = dict[str, pa.DataType]
+
+
+class DelimitedDecoder:
+    def __init__(self, layout: Layout, conversion: Conversion) -> None:
+        self._layout = layout
+        self._conversion = conversion
+        self._names = _distinct(conversion.respell(layout.names))
+        self._headings = dict(zip(self._names, layout.names, strict=True))
+        self._least_width = max((index + 1 for index, name in enumerate(layout.names) if name), default=1)
+        self._unnamed_tail = set(self._names[self._least_width :])
+        conversion.style.start_file(layout.decimal, point=layout.delimiter != ";")
+
+    def decode(self, chunks: Iterable[Chunk], budget: Budget | None = None) -> Iterator[Piece]:
+        # The types are looked up as each job is made, on the thread that learns them.
+        return streams.run_ahead(
+            partial(self._decode, chunk, self._types(), self._conversion.style.decimal, budget)
+            for chunk in chunks
+        )
+
+    def _types(self) -> Types:
+        types = {name: kind for name in self._names if (kind := self._conversion.text_type(name)) is not None}
+        return types or {self._names[0]: pa.string()}
+
+    def _decode(self, chunk: Chunk, types: Types, decimal: str | None, budget: Budget | None) -> Piece:
+        if chunk.is_last:
+            chunk = self._without_footer(chunk)
+        batch = self._by_arrow(chunk, types, decimal)
+        if batch is not None and self._has_filler(batch):
+            batch = self._by_arrow(streams.chunk_of(self._without_filler(chunk.data)), types, decimal)
+        if batch is None:
+            batch = self._by_python(chunk, types)
+        if budget is not None:
+            budget.spend(rows=len(batch), values=len(batch) * len(self._names))
+        if self._unnamed_tail:
+            batch = batch.select([name for name in types if not self._is_padding(name, batch[name])])
+        return Piece(batch, "csv", partial(self._locate, chunk))
+
+    def _by_arrow(self, chunk: Chunk, types: Types, decimal: str | None) -> pa.RecordBatch | None:
+        data, delimiter = chunk.data, self._layout.delimiter
+        if self._layout.padded_quotes or (chunk.is_last and is_in_quotes(data, len(data), delimiter)):
+            return None
+        table = self._parse(data, types, decimal)
+        if table is None:
+            table = self._parse(data, dict.fromkeys(types, pa.string()), None)
+        if table is None:
+            return None
+        if len(table) < chunk.line_ends and len(self._names) > 1 and b'"' in data:
+            # Lines that are whole rows without their quotes may have been swallowed by a stray quote.
+            literal = self._parse(data, {self._names[0]: pa.string()}, None, quote=False)
+            if literal is not None and len(literal) > len(table):
+                return None
+        return single_batch(table)
+
+    def _parse(
+        self, data: bytes | bytearray, types: Types, decimal: str | None, quote: bool = True
+    ) -> pa.Table | None:
+        try:
+            return pyarrow.csv.read_csv(
+                pa.BufferReader(data),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=len(data) + 1, column_names=self._names
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self._layout.delimiter,
+                    quote_char='"' if quote else False,
+                    ignore_empty_lines=len(self._names) > 1,
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=types,
+                    include_columns=list(types),
+                    null_values=self._conversion.no_number,
+                    decimal_point=decimal or ".",
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+
+    def _by_python(self, chunk: Chunk, types: Types) -> pa.RecordBatch:
+        rows = [cells for _, cells in self._rows(chunk)]
+        positions = {name: position for position, name in enumerate(self._names)}
+        columns = [pa.array([row[positions[name]] for row in rows], pa.string()) for name in types]
+        return batch_of(columns, list(types), len(rows))
+
+    def _rows(self, chunk: Chunk) -> Iterator[tuple[int, list[str]]]:
+        width, header = len(self._names), list(self._layout.names)
+        lines = [line.decode() for line in chunk.data.splitlines(keepends=True)]
+        for line, cells in split_rows(lines, self._layout.delimiter, chunk.first_line):
+            if width > 1 and (cells == header or not "".join(cells).strip() or cells == ["\x1a"]):
+                continue
+            if len(cells) < self._least_width or "".join(cells[width:]).strip():
+                is_cut = (
+                    chunk.is_unfinished and line == chunk.first_line + len(lines) - 1 and len(cells) < width
+                )
+                raise (CutShortError if is_cut else InputError)(
+                    f"line {line} has {len(cells)} fields, not {self._least_width}; mend it, "
+                    "or set read.delimiter if the fields are separated by something else"
+                )
+            yield line, cells + [""] * (width - len(cells))
+
+    def _locate(self, chunk: Chunk, row: int) -> str:
+        line, _ = next(islice(self._rows(chunk), row, None), (chunk.first_line, []))
+        return f"line {line}"
+
+    def _has_filler(self, batch: pa.RecordBatch) -> bool:
+        """Whether some row may be bare delimiters, or the header once more."""
+        if len(self._names) == 1:
+            return False
+        columns = list(zip(batch.schema.names, batch.columns, strict=True))
+        if any(pa.types.is_floating(column.type) and not column.null_count for _, column in columns):
+            return False
+        suspects = None
+        for name, column in columns:
+            if pa.types.is_floating(column.type):
+                is_filler = column.is_null()
+            else:
+                is_filler = map_values(column, partial(_is_among, ["", self._headings[name]]))
+            suspects = is_filler if suspects is None else pc.and_(suspects, is_filler)
+            if not len(suspects) or not suspects.true_count:
+                return False
+        return True
+
+    def _without_filler(self, data: bytes | bytearray) -> bytes:
+        delimiter = re.escape(self._layout.delimiter)
+        header = delimiter.join(f' *"?{re.escape(name)}"? *' for name in self._layout.names)
+        filler = f'(?<![^\r\n])(?:(?:[ \t]|{delimiter}|"")++|{header})(?![^\r\n])'
+        return re.sub(filler.encode(), b"", data)
+
+    def _without_footer(self, chunk: Chunk) -> Chunk:
+        """Without a spreadsheet's row of totals, and the blank lines that would be nulls in a lone column."""
+        data, delimiter = chunk.data, self._layout.delimiter
+        if len(self._names) == 1:
+            return streams.chunk_of(data.rstrip() + b"\n" if data.strip() else b"", chunk.first_line, True)
+        tail = data[-streams.HEAD_BYTES :].rstrip(f" \r\n{delimiter}".encode())
+        start = streams.last_line_end(tail)
+        label = tail[start:].partition(delimiter.encode())[0]
+        if not _TOTAL.fullmatch(label.decode(errors="replace").strip('" ')) or data.count(label) > 1:
+            return chunk
+        start = data.rfind(label)
+        cells = data[start:].splitlines()[0].split(delimiter.encode())
+        if all(cell.strip(b'" ') for cell in cells[: self._least_width]):
+            return chunk
+        log.warning("%s: the last row holds totals, and is left out", self._conversion.source)
+        return streams.chunk_of(data[:start], chunk.first_line)
+
+    def _is_padding(self, name: str, column: pa.Array) -> bool:
+        if name not in self._unnamed_tail:
+            return False
+        is_empty = (
+            column.is_null()
+            if pa.types.is_floating(column.type)
+            else map_values(column, partial(_is_among, [""]))
+        )
+        return not len(column) or not is_empty.false_count
+
+
+def _is_among(values: list[str], text: pa.Array) -> pa.Array:
+    return pc.is_in(pc.utf8_trim_whitespace(text), pa.array(values, pa.string()))
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    """Unnamed columns are named by their position, and repeated names are numbered."""
+    seen: Counter[str] = Counter()
+    distinct = []
+    for position, heading in enumerate(names, 1):
+        base = name = heading or f"column_{position}"
+        while name in seen:
+            seen[base] += 1
+            name = f"{base} ({seen[base]})"
+        seen[name] = 1
+        distinct.append(name)
+    return distinct

@@ -1,0 +1,59 @@
+"""What a column of text holds, judged from a sample of it."""
+
+import re
+
+import pyarrow as pa
+
+from driftmon.readers.arrays import count_present, spread_sample
+from driftmon.readers.dates import is_date_text
+from driftmon.readers.memory import Form
+from driftmon.readers.numbers import read_numbers
+from driftmon.readers.spellings import BOOLEANS, NO_NUMBER
+
+_SAMPLE_SIZE = 500
+_STRAY_SHARE = 0.05
+FEW = 20
+"""More distinct numbers than this are measurements rather than labels."""
+
+# A leading zero, or more digits than a float holds.
+_CODE = re.compile(r"0\d+|-?\d{17,}")
+_DIGITS = re.compile(r"\d+")
+_HAS_DIGIT = re.compile(r"\d")
+
+
+def guess_form(text: pa.Array, *, bare: bool, quoted: bool) -> tuple[Form | None, int]:
+    """The form, None if all is missing, and how many values it rests on.
+
+    In CSV all values are `bare`. In JSON they are `quoted` by choice, and in typed formats they are neither:
+    there text is text, unless it spells dates.
+    """
+    sample = [value.strip() for value in spread_sample(text, _SAMPLE_SIZE).to_pylist()]
+    values = [value for value in sample if value not in NO_NUMBER]
+    if not values:
+        return None, 0
+    if bare and sum(value.lower() not in BOOLEANS for value in values) <= _STRAY_SHARE * len(values):
+        return "boolean", len(values)
+    if not any(map(_HAS_DIGIT.search, values)):
+        return "words", len(values)
+    numbers = read_numbers(pa.array(values, pa.string()), None).values
+    if not count_present(numbers):
+        dated = values[:50]
+        is_time = 2 * sum(map(is_date_text, dated)) > len(dated)
+        return ("time" if is_time else "words"), len(values)
+    is_number = (bare or quoted) and _is_number(values, numbers.is_valid().to_pylist(), quoted)
+    return ("number" if is_number else "code"), len(values)
+
+
+def _is_number(values: list[str], is_parsed: list[bool], quoted: bool) -> bool:
+    numbers = [value for value, parsed in zip(values, is_parsed, strict=True) if parsed]
+    words = [value for value, parsed in zip(values, is_parsed, strict=True) if not parsed]
+    if len(words) >= len(numbers):
+        return False
+    is_varied = len(set(numbers)) > FEW
+    if len(words) > max(1, _STRAY_SHARE * len(values)) and not (is_varied and len(set(words)) <= FEW // 2):
+        return False
+    if not all(_DIGITS.fullmatch(number.removeprefix("-")) for number in numbers):
+        return True
+    if any(map(_CODE.fullmatch, numbers)):
+        return False
+    return not quoted or (is_varied and len(set(map(len, numbers))) > 1)

@@ -1,0 +1,268 @@
+"""JSON Lines, arrays of objects and single objects.
+
+Arrow's parser is fast but takes only what fits a schema, and would infer one at any cost in memory.
+So the schema is learned from records that Python has parsed, within the limits, and a chunk that does not
+fit it (a new field, a changed type, NaN) goes through Python as a whole.
+"""
+
+import codecs
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import orjson
+import pyarrow as pa
+import pyarrow.json
+
+from driftmon import limits
+from driftmon.errors import InputError
+from driftmon.readers import streams
+from driftmon.readers.arrays import batch_of, single_batch
+from driftmon.readers.budget import Budget, check_value, too_deep
+from driftmon.readers.errors import CutShortError
+from driftmon.readers.records import piece_of_records
+from driftmon.readers.rows import Piece
+from driftmon.readers.streams import Chunk
+
+# Below this size, setting Arrow's parser up costs more than Python's parsing.
+_SMALL_BYTES = 16 << 10
+_SAMPLE_BYTES = 64 << 10
+_DOCUMENT_BLOCK_BYTES = 1 << 20
+_MOST_VALUES_A_CHUNK = 16 << 20
+_FIRST_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{[ \t]*[\"}][^\r\n]*(?:\}[ \t]*[\r\n]|\Z)|\{?\Z)")
+_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+_DECODER = json.JSONDecoder()
+
+Record = dict[str, Any]
+
+
+def is_line_based(head: bytes) -> bool:
+    return _FIRST_LINE.match(head) is not None
+
+
+class JsonDecoder:
+    """Safe to share between threads: a schema that is lost in a race is only learned again."""
+
+    def __init__(self) -> None:
+        self._schema = pa.schema([])
+
+    def lines(self, chunks: Iterable[Chunk], budget: Budget | None = None) -> Iterator[Piece]:
+        return streams.run_ahead(partial(self._decode, chunk, budget or Budget()) for chunk in chunks)
+
+    def documents(self, stream: pa.NativeFile, budget: Budget | None = None) -> Iterator[Piece]:
+        blocks = codecs.iterdecode(iter(partial(stream.read, _DOCUMENT_BLOCK_BYTES), b""), "utf-8")
+        for records, lines in _parse_documents(blocks):
+            piece = piece_of_records(records, budget or Budget())
+            yield piece._replace(locate=partial(_name_line, lines))
+
+    def body(self, body: bytes | bytearray, budget: Budget) -> Iterator[Piece]:
+        if len(body) < _SMALL_BYTES:
+            return iter([self._decode(streams.chunk_of(body), budget)])
+        stream = pa.BufferReader(body)
+        if is_line_based(bytes(body[: streams.HEAD_BYTES])):
+            return self.lines(streams.split_records(stream, streams.last_line_end, len(body)), budget)
+        return self.documents(stream, budget)
+
+    def bodies(self, bodies: Sequence[bytes], budget: Budget) -> Iterator[Piece]:
+        """Bodies that together are no larger than a chunk."""
+        objects: list[bytes] = []
+        records: list[Record] = []
+        for body in bodies:
+            stripped = body.strip()
+            if stripped[:1] == b"{" and stripped[-1:] == b"}":
+                objects.append(stripped)
+            else:
+                records += _parse(streams.chunk_of(body))
+        if records:
+            yield piece_of_records(records, budget)
+        if objects:
+            # `}`, a line end and `{` can follow each other only between records, never inside one.
+            # So a body that is not whole by itself cannot be completed by its neighbour.
+            yield self._decode(streams.chunk_of(b"\n".join([*objects, b""])), budget)
+
+    def _decode(self, chunk: Chunk, budget: Budget) -> Piece:
+        locate = partial(_locate, chunk)
+        if len(chunk.data) >= _SMALL_BYTES:
+            batch = self._by_arrow(chunk, budget)
+            if batch is None and self._learn_from_start(chunk):
+                batch = self._by_arrow(chunk, budget)
+            if batch is not None:
+                return Piece(batch, "json", locate)
+        piece = piece_of_records(_parse(chunk), budget)
+        if len(chunk.data) >= _SMALL_BYTES:
+            self._learn(piece)
+        return piece._replace(locate=locate)
+
+    def _by_arrow(self, chunk: Chunk, budget: Budget) -> pa.RecordBatch | None:
+        schema, data = self._schema, chunk.data
+        width = _width(schema)
+        if not width or not _is_dense_enough(data, schema, width):
+            return None
+        try:
+            table = pyarrow.json.read_json(
+                pa.BufferReader(data),
+                pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+                pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
+            )
+            table.validate(full=True)
+        except pa.ArrowException:
+            return None
+        batch = single_batch(table)
+        names, columns = _present(batch.schema.names, batch.columns, data)
+        budget.spend(rows=len(batch), values=len(batch) * len(names), size=batch.get_total_buffer_size())
+        return batch_of(columns, names, len(batch))
+
+    def _learn_from_start(self, chunk: Chunk) -> bool:
+        size = chunk.data.find(b"\n", _SAMPLE_BYTES) + 1 or len(chunk.data)
+        try:
+            return self._learn(piece_of_records(_parse(streams.chunk_of(chunk.data[:size])), Budget()))
+        except InputError:
+            return False
+
+    def _learn(self, piece: Piece) -> bool:
+        known = self._schema
+        fields = {field.name: field for field in known}
+        for field in piece.batch.schema:
+            if field.name not in piece.mixed and field != fields.get(field.name):
+                fields[field.name] = _widened(fields.get(field.name, field), field)
+        learned = pa.schema(fields.values())
+        self._schema = learned if _width(learned) <= limits.COLUMNS else piece.batch.schema
+        return not self._schema.equals(known)
+
+
+def _widened(old: pa.Field, new: pa.Field) -> pa.Field:
+    try:
+        return pa.unify_schemas([pa.schema([old]), pa.schema([new])], promote_options="permissive")[0]
+    except pa.ArrowException:
+        return new
+
+
+def _width(fields: Iterable[pa.Field]) -> int:
+    kinds = [field.type for field in fields]
+    return len(kinds) + sum(
+        _width(map(kind.field, range(kind.num_fields))) for kind in kinds if kind.num_fields
+    )
+
+
+def _is_dense_enough(data: bytes | bytearray, schema: pa.Schema, width: int) -> bool:
+    """Arrow fills in every field of the schema for every object, however few of them the object has."""
+    if len(data) // 2 * width <= _MOST_VALUES_A_CHUNK:
+        return True
+    objects = streams.count_byte(data, b"{")
+    if "list<item: struct" in str(schema.types):
+        objects += data.count(b"null")
+    return objects * width <= _MOST_VALUES_A_CHUNK
+
+
+def _present(
+    names: Sequence[str], columns: Sequence[pa.Array], data: bytes | bytearray
+) -> tuple[list[str], list[pa.Array]]:
+    """Without the fields that only the schema has, so that one which has gone is seen to have gone."""
+    kept = {}
+    for name, column in zip(names, columns, strict=True):
+        if column.null_count == len(column):
+            if orjson.dumps(name) in data:
+                kept[name] = pa.nulls(len(column))
+        elif pa.types.is_struct(column.type):
+            inner_names, inner = _present(column.type.names, column.flatten(), data)
+            kept[name] = pa.StructArray.from_arrays(inner, inner_names) if inner else pa.nulls(len(column))
+        else:
+            kept[name] = column
+    return list(kept), list(kept.values())
+
+
+def _parse(chunk: Chunk) -> list[Record]:
+    try:
+        if chunk.data.startswith(b"["):
+            records = orjson.loads(chunk.data)
+        else:
+            records = list(map(orjson.loads, filter(None, chunk.data.splitlines())))
+        if set(map(type, records)) <= {dict}:
+            return list(records)
+    except orjson.JSONDecodeError:
+        pass
+    parts = _parse_documents(iter([chunk.data.decode()]), chunk.first_line)
+    return [record for records, _ in parts for record in records]
+
+
+def _locate(chunk: Chunk, row: int) -> str:
+    parts = _parse_documents(iter([chunk.data.decode()]), chunk.first_line)
+    return _name_line([line for _, lines in parts for line in lines], row)
+
+
+def _name_line(lines: Sequence[int], row: int) -> str:
+    return f"line {lines[row]}"
+
+
+def _parse_documents(blocks: Iterator[str], line: int = 1) -> Iterator[tuple[list[Record], list[int]]]:
+    """Objects, bare or in arrays and laid out in any way, with the line that each starts on."""
+    parser, text = _DocumentParser(line), ""
+    for block, is_last in _marking_last(blocks):
+        text += block
+        records, lines, used = parser.parse(text, is_last)
+        text = text[used:]
+        check_value(len(text), f"line {parser.line}: a record")
+        if records:
+            yield records, lines
+
+
+def _marking_last(blocks: Iterator[str]) -> Iterator[tuple[str, bool]]:
+    block = next(blocks, "")
+    for following in blocks:
+        yield block, False
+        block = following
+    yield block, True
+
+
+class _DocumentParser:
+    _NEXT = {  # noqa: RUF012
+        ("outside", "{"): "outside", ("outside", "["): "opened",
+        ("opened", "{"): "after", ("opened", "]"): "outside",
+        ("after", ","): "comma", ("after", "]"): "outside", ("comma", "{"): "after",
+    }  # fmt: skip
+
+    def __init__(self, line: int) -> None:
+        self.line = line
+        self._state = "outside"
+
+    def parse(self, text: str, is_last: bool) -> tuple[list[Record], list[int], int]:
+        """The whole records in the text, their lines, and how much of the text is used up."""
+        records, lines = [], []
+        position = counted = 0
+        while True:
+            position = _SPACE.match(text, position).end()  # type: ignore[union-attr]
+            self.line += text.count("\n", counted, position)
+            counted = position
+            if position == len(text):
+                break
+            state = self._NEXT.get((self._state, text[position]))
+            if state is None:
+                raise InputError(f"line {self.line}: expected a JSON object, one for each row")
+            if text[position] != "{":
+                position += 1
+            elif parsed := self._record(text, position, is_last):
+                record, position = parsed
+                records.append(record)
+                lines.append(self.line)
+            else:
+                break
+            self._state = state
+        if is_last and self._state != "outside":
+            raise CutShortError(f"line {self.line}: the JSON array is cut short")
+        return records, lines, position
+
+    def _record(self, text: str, position: int, is_last: bool) -> tuple[Record, int] | None:
+        try:
+            return _DECODER.raw_decode(text, position)
+        except RecursionError:
+            raise too_deep() from None
+        except json.JSONDecodeError as error:
+            # Only a failure in the last token can be for want of more text.
+            ran_out = error.msg.startswith("Unterminated string") or error.pos > len(text) - len("-Infinity")
+            if ran_out and not is_last:
+                return None
+            ends_line = text.endswith(("\n", "\r"))
+            failure = CutShortError if ran_out and not ends_line else InputError
+            raise failure(f"line {self.line}: not valid JSON: {error.msg.removesuffix(' at')}") from None

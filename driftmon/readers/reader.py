@@ -1,0 +1,168 @@
+"""The one reader behind every command and source."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, islice, tee
+from typing import Any
+
+import pyarrow as pa
+
+from driftmon import limits
+from driftmon.errors import InputError, LimitError
+from driftmon.histograms.settings import CountingSettings, Kind
+from driftmon.readers import streams
+from driftmon.readers.budget import Budget
+from driftmon.readers.columns import expected_readings
+from driftmon.readers.conversion import Conversion, Roles
+from driftmon.readers.decoding import Decoder
+from driftmon.readers.errors import AmbiguousError, as_input_errors, quoted
+from driftmon.readers.files import DataFile
+from driftmon.readers.media import CONTENT_ENCODINGS, format_of
+from driftmon.readers.memory import Memory
+from driftmon.readers.records import piece_of_records
+from driftmon.readers.rows import Piece, Rows
+from driftmon.readers.settings import InputSettings
+
+# A pipe cannot be read twice, so this many of its pieces are held while looking for a telling row.
+_MOST_HELD_PIECES = 64
+
+
+class Reader:
+    """Turns files, bodies and batches into rows. Thread-safe; raises nothing but `InputError`.
+
+    Use one for a reference and all its windows, the reference first: it reads each column as it first did.
+    """
+
+    def __init__(
+        self, settings: InputSettings, counting: CountingSettings, memory: Mapping[str, Any] | None = None
+    ) -> None:
+        self._roles = Roles(settings, counting)
+        self._memory = Memory(memory)
+        self._decoder = Decoder(settings.read)
+
+    @property
+    def memory(self) -> dict[str, Any]:
+        """What has been settled, as JSON data. A new object whenever it changes."""
+        return self._memory.saved
+
+    def expect(self, kinds: Mapping[str, Kind]) -> None:
+        """Read columns as a saved profile has them."""
+        self._memory.settle(expected_readings(kinds))
+
+    def read_file(
+        self, file: DataFile, start: int = 0, end: int | None = None, siblings: Sequence[DataFile] = ()
+    ) -> Iterator[Rows]:
+        """Stream a file, or the records between two offsets of a line-based one, once decompressed.
+
+        What this file leaves ambiguous, its `siblings` may tell.
+        """
+        source = f"{file.name} (counting lines from byte {start})" if start else file.name
+        conversion = self._conversion(source, is_file=True)
+        with as_input_errors(source):
+            pieces = self._decoder.file(file, conversion, start, end)
+            while (piece := next(pieces, None)) is not None:
+                if not len(piece.batch):
+                    continue
+                try:
+                    rows = conversion.convert(piece, file.partition)
+                except AmbiguousError:
+                    held: Iterable[Piece] = ()
+                    if file.size is None:
+                        pieces, ahead = tee(pieces)
+                        held = islice(ahead, _MOST_HELD_PIECES)
+                    others = [other for other in (file, *siblings) if other.size is not None]
+                    rows = self._convert_after_looking(conversion, piece, held, others, file.partition)
+                conversion.settle()
+                yield rows
+            conversion.finish()
+
+    def records_end(self, file: DataFile, start: int, most: int) -> int | None:
+        """The offset past the last whole record within about `most` bytes of `start`.
+
+        None unless the file is uncompressed UTF-8 CSV or JSON Lines, which can be read as they grow.
+        """
+        with as_input_errors(file.name):
+            return self._decoder.records_end(file, self._conversion(file.name, is_file=True), start, most)
+
+    def read_body(self, body: bytes, media_type: str, content_encoding: str | None = None) -> list[Rows]:
+        """Read untrusted bytes: within the limits, and fully validated."""
+        kind, conversion = format_of(media_type), self._conversion()
+        with as_input_errors():
+            pieces = self._decoder.body(_decompressed(body, content_encoding), kind, conversion, Budget())
+            return self._convert_all(conversion, pieces)
+
+    def read_bodies(self, bodies: Sequence[bytes], media_type: str) -> list[Rows]:
+        """Read many small bodies at once, not in order. Raises if any of them is bad."""
+        kind = format_of(media_type)
+        if kind != "json":
+            return [rows for body in bodies for rows in self.read_body(body, media_type)]
+        conversion = self._conversion()
+        with as_input_errors():
+            return self._convert_all(conversion, self._decoder.json_bodies(bodies, Budget()))
+
+    def read_records(self, records: Sequence[Mapping[str, Any]]) -> list[Rows]:
+        with as_input_errors():
+            if not all(isinstance(record, Mapping) for record in records):
+                raise InputError("each row must be a mapping of column names to values")
+            return self._convert_all(self._conversion(), [piece_of_records(records, Budget())])
+
+    def read_batch(self, batch: pa.RecordBatch) -> Rows:
+        conversion = self._conversion()
+        with as_input_errors():
+            rows = conversion.convert(Piece(batch))
+            conversion.finish()
+        return rows
+
+    def _conversion(self, source: str = "incoming rows", is_file: bool = False) -> Conversion:
+        return Conversion(self._roles, self._memory, source, is_file=is_file)
+
+    def _convert_all(self, conversion: Conversion, pieces: Iterable[Piece]) -> list[Rows]:
+        """All or nothing: input that is refused settles nothing."""
+        converted = []
+        pieces = iter(pieces)
+        for piece in pieces:
+            if len(piece.batch):
+                try:
+                    converted.append(conversion.convert(piece))
+                except AmbiguousError:
+                    rest = list(pieces)
+                    converted.append(self._convert_after_looking(conversion, piece, rest))
+                    return converted + self._convert_all(conversion, rest)
+        conversion.finish()
+        return converted
+
+    def _convert_after_looking(
+        self,
+        conversion: Conversion,
+        piece: Piece,
+        held: Iterable[Piece],
+        files: Sequence[DataFile] = (),
+        partition: Sequence[tuple[str, str | None]] = (),
+    ) -> Rows:
+        """Convert an ambiguous piece once other rows have shown how; raise if none does."""
+        scout = Conversion(self._roles, Memory(self.memory), "", is_file=True, strict=False)
+        scout.style.point = conversion.style.point
+        for other in chain([piece], held, *(self._readable_pieces(file, scout) for file in files)):
+            with suppress(InputError):
+                scout.convert(other, partition)
+            if conversion.style.adopt(scout.style):
+                with suppress(AmbiguousError):
+                    return conversion.convert(piece, partition)
+        return conversion.convert(piece, partition)
+
+    def _readable_pieces(self, file: DataFile, scout: Conversion) -> Iterator[Piece]:
+        with suppress(InputError), as_input_errors():
+            yield from self._decoder.file(file, scout)
+
+
+def _decompressed(body: bytes, content_encoding: str | None) -> bytes | bytearray:
+    if len(body) > limits.BODY_BYTES:
+        raise LimitError(f"the body is larger than {limits.BODY_BYTES >> 20} MiB; send it in parts")
+    codec = (content_encoding or "identity").strip().lower()
+    if codec not in CONTENT_ENCODINGS:
+        raise InputError(f"cannot decode {quoted(codec)}; use one of {', '.join(CONTENT_ENCODINGS)}")
+    return (
+        body
+        if codec == "identity"
+        else streams.read_all(pa.CompressedInputStream(pa.BufferReader(body), codec))
+    )

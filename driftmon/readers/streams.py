@@ -1,0 +1,212 @@
+"""Streams of bytes: what they hold, their compression, and cutting text into chunks of whole records."""
+
+import codecs
+import io
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from driftmon.errors import InputError
+from driftmon.readers.budget import Budget, check_value
+from driftmon.readers.errors import CutShortError
+from driftmon.readers.files import DataFile
+from driftmon.readers.media import Format
+
+CHUNK_BYTES = 4 << 20
+HEAD_BYTES = 1 << 20
+_MOST_THREADS = 8
+_CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+_MAGIC: dict[bytes, Format] = {b"PAR1": "parquet", b"ARROW1": "arrow", b"\xff\xff\xff\xff": "arrow"}
+_FOREIGN = {
+    rb"PK\x03\x04": "a zip archive or a spreadsheet",
+    rb"\xd0\xcf\x11\xe0": "a spreadsheet",
+    rb"BZh\d1AY|\xfd7zXZ|\x04\x22\x4d\x18": "compressed, but not with gzip or zstd",
+    rb"Obj\x01": "an Avro file",
+    rb"SQLite format 3\x00": "a database",
+}
+_EXTENSION = re.compile(r"\.(parquet|arrow|arrows|feather|csv|tsv|json|jsonl|ndjson)(\.gz|\.zst)?$", re.I)
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*(["}]|$)|\[\s*([{\]]|$))')
+
+_Result = TypeVar("_Result")
+
+
+class Chunk(NamedTuple):
+    data: bytes | bytearray
+    first_line: int
+    line_ends: int
+    is_last: bool = False
+
+    @property
+    def is_unfinished(self) -> bool:
+        return not self.data.endswith((b"\n", b"\r"))
+
+
+class _Rejoined(io.RawIOBase):
+    """A stream that cannot seek, with the bytes already taken from it put back in front."""
+
+    def __init__(self, head: bytes, rest: pa.NativeFile) -> None:
+        self._head, self._rest = io.BytesIO(head), rest
+
+    def readinto(self, buffer: "memoryview") -> int:  # type: ignore[override]
+        size = self._head.readinto(buffer)
+        return size + int(self._rest.readinto(memoryview(buffer)[size:]))
+
+    def readable(self) -> bool:
+        return True
+
+
+def peek(stream: pa.NativeFile, seekable: bool) -> tuple[bytes, pa.NativeFile]:
+    """The first bytes, and a stream that still starts with them."""
+    head = stream.read(HEAD_BYTES)
+    if not seekable:
+        return head, pa.PythonFile(_Rejoined(head, stream), mode="r")
+    stream.seek(0)
+    return head, stream
+
+
+def codec_of(head: bytes) -> str | None:
+    return next((codec for magic, codec in _CODECS.items() if head.startswith(magic)), None)
+
+
+class Content(NamedTuple):
+    """A file's bytes, decompressed."""
+
+    stream: pa.NativeFile
+    head: bytes
+    codec: str | None
+    seekable: bool
+
+
+def open_content(file: DataFile) -> Content:
+    seekable = file.size is not None
+    head, stream = peek(file.open(), seekable)
+    if codec := codec_of(head):
+        head, stream = peek(pa.CompressedInputStream(stream, codec), seekable=False)
+    return Content(stream, head, codec, seekable and not codec)
+
+
+def read_all(stream: pa.NativeFile) -> bytearray:
+    """All of a stream, unless that is past the limit."""
+    whole, budget = bytearray(), Budget()
+    while block := stream.read(CHUNK_BYTES):
+        budget.spend(size=len(block))
+        whole += block
+    return whole
+
+
+def is_utf8(encoding: str | None) -> bool:
+    return encoding is None or codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+
+
+def binary_format(head: bytes, name: str) -> Format | None:
+    """Parquet or Arrow by its first bytes; None for text."""
+    for magic, found in _MAGIC.items():
+        if head.startswith(magic):
+            return found
+    for signature, description in _FOREIGN.items():
+        if re.match(signature, head):
+            raise InputError(f"this is {description}; save it as Parquet, Arrow, CSV or JSON")
+    if (extension := _extension(name)) in ("parquet", "arrow", "arrows", "feather"):
+        failure = CutShortError if any(magic.startswith(head) for magic in _MAGIC) else InputError
+        raise failure(f"does not start as .{extension} files do")
+    return None
+
+
+def text_format(head: bytes, name: str) -> Format:
+    extension = _extension(name)
+    is_json = "json" in extension or (extension not in ("csv", "tsv") and _JSON_START.match(head))
+    return "json" if is_json else "csv"
+
+
+def _extension(name: str) -> str:
+    found = _EXTENSION.search(name)
+    return found[1].lower() if found else ""
+
+
+def skip(stream: pa.NativeFile, count: int, seekable: bool) -> None:
+    if seekable:
+        stream.seek(min(count, stream.size()))
+        return
+    while count > 0 and (block := stream.read(min(count, CHUNK_BYTES))):
+        count -= len(block)
+
+
+def last_line_end(data: bytes | bytearray, before: int | None = None) -> int:
+    """The offset just past the last line end, or 0. A final CR may be half of a CRLF, so it is none."""
+    before = len(data) if before is None else before
+    return data.rfind(b"\n", 0, before) + 1 or data.rfind(b"\r", 0, min(before, len(data) - 1)) + 1
+
+
+def count_byte(data: bytes | bytearray, byte: bytes) -> int:
+    if len(data) < 4096:
+        return data.count(byte)
+    # Several times faster than `count`, and other threads can run meanwhile.
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
+
+
+def chunk_of(data: bytes | bytearray, first_line: int = 1, is_last: bool = False) -> Chunk:
+    return Chunk(data, first_line, count_byte(data, b"\n") or count_byte(data, b"\r"), is_last)
+
+
+def split_records(
+    stream: pa.NativeFile, records_end: Callable[[bytearray], int], length: int, line: int = 1
+) -> Iterator[Chunk]:
+    """At most `length` bytes, as chunks that end where `records_end` says that a record does."""
+    pending = bytearray()
+    is_last = False
+    while not is_last:
+        wanted = min(max(CHUNK_BYTES, len(pending)), length)
+        data = bytearray(len(pending) + wanted)
+        data[: len(pending)] = pending
+        received = stream.readinto(memoryview(data)[len(pending) :]) if wanted else 0
+        del data[len(pending) + received :]
+        length -= received
+        is_last = received < wanted or not length
+        cut = len(data) if is_last else records_end(data)
+        pending = data[cut:]
+        del data[cut:]
+        if data:
+            chunk = chunk_of(data, line, is_last)
+            yield chunk
+            line += chunk.line_ends
+        check_value(len(pending), f"line {line}: a record, or a quote that is never closed,")
+
+
+def run_ahead(jobs: Iterable[Callable[[], _Result]], threads: int | None = None) -> Iterator[_Result]:
+    """The jobs' results in order. Later jobs run on other threads while the caller works on a result.
+
+    The first runs alone: it may be the only one, and what it shows decides how the others are set up.
+    """
+    jobs = iter(jobs)
+    if (first := next(jobs, None)) is None:
+        return
+    yield first()
+    if (second := next(jobs, None)) is None:
+        return
+    threads = threads or min(pa.cpu_count(), _MOST_THREADS)
+    running: deque[Future[_Result]] = deque()
+    with ThreadPoolExecutor(threads, "decode") as pool:
+        for job in chain([second], jobs):
+            running.append(pool.submit(job))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def whole_records(stream: pa.NativeFile, records_end: Callable[[bytes], int], start: int, most: int) -> int:
+    """How many of about `most` bytes from `start` are whole records. More, if the first is longer."""
+    left = stream.size() - start
+    while left > 0:
+        data = stream.read_at(min(most, left), start)
+        if (length := records_end(data)) or most >= left:
+            return length
+        check_value(most, "a record, or a quote that is never closed,")
+        most *= 2
+    return 0

@@ -1,0 +1,202 @@
+"""Arrow data from anyone.
+
+A few bytes can claim gigabytes, and pyarrow takes no limit. So each message's metadata is read here first:
+what decoding would allocate is charged to the budget before pyarrow sees any of it.
+"""
+
+import struct
+from collections.abc import Iterator
+from functools import lru_cache
+
+import pyarrow as pa
+
+from driftmon import limits
+from driftmon.errors import InputError, LimitError
+from driftmon.readers import arrow_ipc
+from driftmon.readers.budget import Budget, check_columns, check_name, check_nesting
+from driftmon.readers.errors import CutShortError
+from driftmon.readers.expansion import charge_expansion
+
+# From Arrow's Message.fbs and Schema.fbs: the members of two unions, and the slots of tables.
+_SCHEMA, _DICTIONARY_BATCH, _RECORD_BATCH = 1, 2, 3
+_TIMESTAMP = 10
+_MESSAGE_HEADER_TYPE, _MESSAGE_HEADER, _MESSAGE_BODY_LENGTH, _MESSAGE_METADATA = 1, 2, 3, 4
+_SCHEMA_FIELDS, _SCHEMA_METADATA = 1, 2
+_FIELD_NAME, _FIELD_TYPE_TYPE, _FIELD_TYPE, _FIELD_CHILDREN, _FIELD_METADATA = 0, 2, 3, 5, 6
+_BATCH_LENGTH, _BATCH_NODES, _BATCH_BUFFERS, _BATCH_COMPRESSION = 0, 1, 2, 3
+_DICTIONARY_DATA = _TIMESTAMP_ZONE = 1
+
+_CONTINUATION = -1
+_MOST_CACHED_SCHEMA_BYTES = 1 << 20
+# What pyarrow allocates to describe one array or one metadata entry, however empty.
+_OBJECT_BYTES = 256
+
+Bytes = bytes | bytearray | memoryview
+
+
+class _Table:
+    """A FlatBuffers table. Reading out of bounds raises `struct.error`."""
+
+    def __init__(self, data: Bytes, pointer: int) -> None:
+        self._data = data
+        self._start = pointer + struct.unpack_from("<I", data, pointer)[0]
+        index = self._start - struct.unpack_from("<i", data, self._start)[0]
+        if index < 0:
+            raise struct.error
+        slots = min(struct.unpack_from("<H", data, index)[0] // 2 - 2, 8)
+        self._slots = struct.unpack_from(f"<{slots}H", data, index + 4)
+
+    def find(self, slot: int) -> int:
+        """Where a field is; 0 if it is absent."""
+        offset = self._slots[slot] if slot < len(self._slots) else 0
+        return int(offset and self._start + offset)
+
+    def number(self, slot: int, code: str) -> int:
+        position = self.find(slot)
+        return int(position and struct.unpack_from(code, self._data, position)[0])
+
+    def table(self, slot: int) -> "_Table":
+        if not self.find(slot):
+            raise struct.error
+        return _Table(self._data, self.find(slot))
+
+    def vector(self, slot: int) -> tuple[int, int]:
+        """Where the elements of a vector or a string are, and how many."""
+        if not (pointer := self.find(slot)):
+            return 0, 0
+        start = pointer + struct.unpack_from("<I", self._data, pointer)[0]
+        return start + 4, struct.unpack_from("<I", self._data, start)[0]
+
+    def tables(self, slot: int) -> Iterator["_Table"]:
+        start, count = self.vector(slot)
+        return (_Table(self._data, start + 4 * index) for index in range(count))
+
+    def pairs(self, slot: int) -> tuple[int, ...]:
+        """A vector of structs of two lengths or offsets, flattened. A negative one comes out huge."""
+        start, count = self.vector(slot)
+        return struct.unpack_from(f"<{2 * count}Q", self._data, start)
+
+
+def read_arrow(body: bytes | bytearray, budget: Budget) -> Iterator[pa.RecordBatch]:
+    view = memoryview(body)
+    if body.startswith(arrow_ipc.FILE_MAGIC):
+        # A file is a stream between a magic and a footer. The footer could point anywhere, so it is unused.
+        if not body.endswith(arrow_ipc.FILE_MAGIC):
+            raise CutShortError("the Arrow file is cut short: it has no footer")
+        view = view[max(body.find(b"\xff\xff\xff\xff", 0, 68), 8) :]
+    try:
+        size = _charge_messages(view, budget)
+    except (struct.error, OverflowError):
+        raise InputError("this is not an Arrow stream, or it is damaged") from None
+    # Nothing may read a batch, not even to validate it, before its views are known to be of a sane size.
+    return arrow_ipc.read_stream(pa.BufferReader(view), lambda batch: charge_expansion(batch, size, budget))
+
+
+def charge_schema(message: bytes, budget: Budget) -> None:
+    """Fields can share their children, names and metadata, so a small schema can describe a vast one."""
+    is_small = len(message) <= _MOST_CACHED_SCHEMA_BYTES
+    budget.spend(size=(_cached_schema_size if is_small else _schema_size)(message))
+
+
+def _charge_messages(view: memoryview, budget: Budget) -> int:
+    """Returns the size of the largest message's buffers, once decompressed."""
+    position = largest = dictionaries = 0
+    while position < len(view):
+        metadata, position = _next_metadata(view, position)
+        if not metadata:
+            break
+        message = _Table(metadata, 0)
+        kind, body_length = (
+            message.number(_MESSAGE_HEADER_TYPE, "<B"),
+            message.number(_MESSAGE_BODY_LENGTH, "<Q"),
+        )
+        body = _take(view, position, body_length)
+        position += body_length
+        budget.spend(size=16 * _OBJECT_BYTES + _metadata_size(message, _MESSAGE_METADATA))
+        if kind == _SCHEMA:
+            charge_schema(bytes(metadata), budget)
+            continue
+        batch = message.table(_MESSAGE_HEADER)
+        if kind == _DICTIONARY_BATCH:
+            size = _charge_batch(batch.table(_DICTIONARY_DATA), body, budget)
+            dictionaries += size
+        elif kind == _RECORD_BATCH:
+            budget.spend(rows=batch.number(_BATCH_LENGTH, "<Q"))
+            size = _charge_batch(batch, body, budget)
+        else:
+            raise struct.error
+        # Dictionaries are validated again with each batch, and copied with each addition to them.
+        budget.spend(size=dictionaries // 8)
+        largest = max(largest, size, dictionaries)
+    return largest
+
+
+def _next_metadata(view: memoryview, position: int) -> tuple[memoryview, int]:
+    (length,) = struct.unpack("<i", _take(view, position, 4))
+    position += 4
+    if length == _CONTINUATION:
+        (length,) = struct.unpack("<i", _take(view, position, 4))
+        position += 4
+    elif position == 4 and length > len(view):
+        raise struct.error
+    if length < 0:
+        raise struct.error
+    return _take(view, position, length), position + length
+
+
+def _take(view: memoryview, position: int, length: int) -> memoryview:
+    if position + length > len(view):
+        raise CutShortError("the Arrow stream is cut short")
+    return view[position : position + length]
+
+
+def _charge_batch(batch: _Table, body: memoryview, budget: Budget) -> int:
+    arrays, buffer_count = batch.vector(_BATCH_NODES)[1], batch.vector(_BATCH_BUFFERS)[1]
+    check_columns(arrays)
+    if buffer_count > 20 * limits.COLUMNS:
+        raise LimitError("a batch has too many buffers")
+    buffers = batch.pairs(_BATCH_BUFFERS)
+    size = sum(buffers[1::2])
+    if batch.find(_BATCH_COMPRESSION):
+        # A compressed buffer starts with its full length, or with -1 if it was left as it is.
+        size = sum(
+            max(struct.unpack_from("<q", body, offset)[0], length)
+            for offset, length in zip(buffers[::2], buffers[1::2], strict=True)
+            if length
+        )
+    budget.spend(
+        size=size + (arrays + buffer_count) * _OBJECT_BYTES // 4, values=sum(batch.pairs(_BATCH_NODES)[::2])
+    )
+    return size
+
+
+def _schema_size(message: bytes) -> int:
+    root = _Table(message, 0)
+    schema = root.table(_MESSAGE_HEADER)
+    budget, count = Budget(), 0
+    size = _metadata_size(root, _MESSAGE_METADATA) + _metadata_size(schema, _SCHEMA_METADATA)
+    pending = [(schema.tables(_SCHEMA_FIELDS), 0)]
+    while pending:
+        fields, depth = pending.pop()
+        for field in fields:
+            count += 1
+            check_columns(count)
+            check_nesting(depth)
+            check_name(field.vector(_FIELD_NAME)[1])
+            if field.number(_FIELD_TYPE_TYPE, "<B") == _TIMESTAMP:
+                check_name(field.table(_FIELD_TYPE).vector(_TIMESTAMP_ZONE)[1])
+            extra = _metadata_size(field, _FIELD_METADATA)
+            budget.spend(size=extra)
+            size += extra
+            pending.append((field.tables(_FIELD_CHILDREN), depth + 1))
+    return size
+
+
+_cached_schema_size = lru_cache(maxsize=32)(_schema_size)
+
+
+def _metadata_size(table: _Table, slot: int) -> int:
+    if not table.find(slot):
+        return 0
+    check_columns(table.vector(slot)[1])
+    return sum(16 * _OBJECT_BYTES + entry.vector(0)[1] + entry.vector(1)[1] for entry in table.tables(slot))
