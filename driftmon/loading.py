@@ -13,7 +13,7 @@ from driftmon.histograms.grid import Grid
 from driftmon.histograms.panes import PanedProfile
 from driftmon.monitor.references import FixedReference
 from driftmon.monitor.settings import FileReference
-from driftmon.readers.files import DataFile, find_files, public_name
+from driftmon.readers.files import DataFile, public_name, require_files
 from driftmon.readers.reader import Reader
 
 
@@ -30,7 +30,7 @@ def count_files(
     progress: Callable[[int], None] | None = None,
 ) -> PanedProfile:
     """Count data files and merge saved profiles. Rows keep their times only if `paned`."""
-    files = {file.name: file for location in locations for file in _require_files(location)}.values()
+    files = {file.name: file for location in locations for file in require_files(location)}.values()
     saved = [(file, _read_saved(file)) for file in files if _is_saved(file)]
     saved_names = {file.name for file, _ in saved}
     data_files = [file for file in files if file.name not in saved_names]
@@ -61,13 +61,7 @@ def load_reference(monitor: MonitorConfig, reader: Reader) -> FixedReference | N
         raise InputError(
             f"{public_name(location)} has no rows" + (" that pass `where`" if monitor.where else "")
         )
-    return FixedReference(counted, public_name(location), _digest(find_files(location)))
-
-
-def _require_files(location: str) -> list[DataFile]:
-    if files := find_files(location):
-        return files
-    raise InputError(f"{public_name(location)}: no such file, or no data file there")
+    return FixedReference(counted, public_name(location), _digest(require_files(location)))
 
 
 def _is_saved(file: DataFile) -> bool:

@@ -23,6 +23,14 @@ _COMMANDS = (
 )
 
 
+class _HidePandas:
+    """Arrow imports pandas wherever it is installed, which outlasts most commands and serves none."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name, name=name)
+
+
 def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
@@ -40,8 +48,7 @@ def _describe(
 
 
 def main() -> None:
-    # Arrow imports pandas wherever it is installed, which takes longer than most commands and serves none.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _HidePandas())
     app = typer.Typer(
         callback=_describe,
         no_args_is_help=True,

@@ -135,7 +135,7 @@ class Runner:
     def counting_settings(self) -> dict[str, Any]:
         config = self.setup.config
         return {
-            "counting": config.counting().model_dump(mode="json"),
+            "counting": config.counting().model_dump(mode="json", exclude_unset=True),
             "input": config.model_dump(mode="json", include=set(InputSettings.model_fields)),
             "every": times.format_duration(config.pane),
             "timezone": config.zone,
