@@ -16,7 +16,7 @@ _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 def log_loss(labels: ArrayLike, predictions: ArrayLike, base: float = 2) -> float:
     """The mean self-information of the true labels under the predictions.
 
-    Labels are class numbers from 0. A prediction is the probability of class 1, or a row with one for each class.
+    Labels are class numbers from 0. A prediction is the probability of class 1, or a row of every class's.
     """
     classes, probabilities = as_floats(labels, "labels"), as_probabilities(predictions, "predictions")
     if probabilities.ndim == 1:

@@ -1,0 +1,138 @@
+"""False alarms on healthy windows and catches of injected faults, by simulation.
+
+`python -m benchmarks calibration` is a short form; `python -m benchmarks.calibration` prints full tables.
+"""
+
+from collections.abc import Iterator
+from itertools import cycle, islice, product
+
+import numpy as np
+import pyarrow as pa
+
+from benchmarks.harness import Ratio
+from driftmon import Profile
+from driftmon.drift.score import score
+from driftmon.drift.settings import ScoringSettings
+
+DEFAULTS = ScoringSettings()
+_NAMES = pa.array([f"value {index}" for index in range(3_000)])
+
+
+def _categories(weights):
+    cumulative = np.cumsum(weights) / np.sum(weights)
+    return lambda rng, rows: _NAMES.take(np.searchsorted(cumulative, rng.random(rows)))
+
+
+NUMBERS = {
+    "normal": lambda rng, rows: rng.normal(50, 10, rows),
+    "skewed": lambda rng, rows: rng.lognormal(3, 1, rows),
+    "heavy-tailed": lambda rng, rows: 20 + rng.standard_t(3, rows),
+    "zero-inflated": lambda rng, rows: rng.exponential(30, rows) * (rng.random(rows) < 0.3),
+    "discrete": lambda rng, rows: rng.poisson(4, rows),
+    "rounded": lambda rng, rows: rng.normal(20, 2, rows).round(1),
+}
+CATEGORIES = {
+    "5 categories": _categories([50, 30, 15, 4, 1]),
+    "rare flag": _categories([998, 2]),
+    "3,000 skewed categories": _categories(1 / np.arange(1, 3_001)),
+    "3,000 even categories": _categories(np.ones(3_000)),
+}
+SHAPES = NUMBERS | CATEGORIES | {"few nulls": lambda rng, rows: _nulled(rng, rng.random(rows), 0.005)}
+
+
+def _nulled(rng, values, share):
+    return pa.array(np.asarray(values), mask=rng.random(len(values)) < share)
+
+
+def _replaced(rng, values, share, other):
+    return np.where(rng.random(len(values)) < share, other, values)
+
+
+FAULTS = {
+    "shift of 0.4 deviations": (NUMBERS, lambda rng, values: values + 0.4 * values.std()),
+    "15% in another unit": (NUMBERS, lambda rng, values: _replaced(rng, values, 0.15, values * 100)),
+    "15% imputed with the mean": (NUMBERS, lambda rng, values: _replaced(rng, values, 0.15, values.mean())),
+    "15% more nulls": (NUMBERS | CATEGORIES, lambda rng, values: _nulled(rng, values, 0.15)),
+    "a new category at 6%": (CATEGORIES, lambda rng, values: _replaced(rng, np.asarray(values), 0.06, "new")),
+    "top 5% times 1,000": (NUMBERS, lambda rng, x: np.where(x >= np.quantile(x, 0.95), x * 1_000, x)),
+    "5% of a sentinel": (NUMBERS, lambda rng, values: _replaced(rng, values, 0.05, -999)),
+}
+
+
+def profile_of(columns, settings=None):
+    profile = Profile(settings)
+    profile.update(pa.table(columns))
+    return profile
+
+
+def alarms(reference, current, settings=DEFAULTS):
+    return sum(check.severity is not None for check in score(reference, current, settings).checks)
+
+
+def alarm_rate(make_reference, make_window, samples, settings=DEFAULTS):
+    """The share of windows that alert, with each of `samples` windows scored against as many references."""
+    references = [profile_of(make_reference(), settings) for _ in range(samples)]
+    windows = [profile_of(make_window(), settings) for _ in range(samples)]
+    return np.mean([alarms(*sides, settings) > 0 for sides in product(references, windows)])
+
+
+def healthy_rate(shapes, columns, reference_rows, rows, samples, settings=DEFAULTS):
+    rng = np.random.default_rng([columns, reference_rows, rows])
+
+    def table(size):
+        return {f"c{index}": shape(rng, size) for index, shape in enumerate(islice(cycle(shapes), columns))}
+
+    return alarm_rate(lambda: table(reference_rows), lambda: table(rows), samples, settings)
+
+
+def catch_rate(shape, fault, samples, reference_rows=20_000):
+    """At 2,000 rows, with the share of the false-alarm rate that one of 20 columns gets."""
+    rng = np.random.default_rng(0)
+    one_of_twenty = ScoringSettings(alert={"false_alarm_rate": DEFAULTS.alert.false_alarm_rate / 20})
+    return alarm_rate(
+        lambda: {"x": shape(rng, reference_rows)},
+        lambda: {"x": fault(rng, shape(rng, 2_000))},
+        samples,
+        one_of_twenty,
+    )
+
+
+def run() -> Iterator[Ratio]:
+    for columns, reference_rows, rows, samples in [
+        (11, 30, 30, 100),
+        (11, 10_000, 30, 100),
+        (11, 2_000, 200, 100),
+    ]:
+        rate = healthy_rate(SHAPES.values(), columns, reference_rows, rows, samples)
+        name = f"false alarms over the stated rate, {rows} rows against {reference_rows}"
+        yield Ratio(name, rate / DEFAULTS.alert.false_alarm_rate, "<= 2", f"{samples**2} windows")
+    for name, (shapes, fault) in FAULTS.items():
+        rates = [catch_rate(shape, fault, 20) for shape in shapes.values()]
+        yield Ratio(f"caught: {name}", min(rates), ">= 0.98", f"the worst of {len(shapes)} shapes")
+
+
+def print_tables():
+    print("| Columns | Reference rows | Window rows | Windows | Alerting |\n|--:|--:|--:|--:|--:|")
+    for reference_rows, rows in [(30, 30), (10_000, 30), (30, 10_000), (1_000, 100), (2_000, 2_000)]:
+        single = [healthy_rate([shape], 1, reference_rows, rows, 150) for shape in SHAPES.values()]
+        print(f"| 1 | {reference_rows:,} | {rows:,} | {150**2 * len(single):,} | {np.mean(single):.4f} |")
+        print(f"| 1, the worst shape | | | {150**2:,} | {max(single):.4f} |", flush=True)
+    for columns, reference_rows, rows, samples in [
+        (22, 30, 30, 120),
+        (22, 10_000, 30, 120),
+        (22, 1_000, 100, 120),
+        (22, 20_000, 2_000, 70),
+        (11, 1_000_000, 1_000_000, 20),
+        (500, 30, 30, 45),
+        (500, 1_000, 100, 45),
+    ]:
+        rate = healthy_rate(SHAPES.values(), columns, reference_rows, rows, samples)
+        print(f"| {columns} | {reference_rows:,} | {rows:,} | {samples**2:,} | {rate:.4f} |", flush=True)
+    print("\n| Fault | Shapes | Caught, worst shape |\n|---|--:|--:|")
+    for name, (shapes, fault) in FAULTS.items():
+        rates = [catch_rate(shape, fault, 40) for shape in shapes.values()]
+        print(f"| {name} | {len(shapes)} | {min(rates):.1%} |", flush=True)
+
+
+if __name__ == "__main__":
+    print_tables()

@@ -1,0 +1,170 @@
+"""Scores one column: chooses its bins, and holds its figures against their thresholds."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from driftmon.drift import words
+from driftmon.drift.bins import Bins
+from driftmon.drift.categories import fold_categories, fold_declared, with_missing
+from driftmon.drift.chance import Scored
+from driftmon.drift.check import Subject
+from driftmon.drift.numbers import NumberBins
+from driftmon.drift.skipping import reason_to_skip
+from driftmon.drift.text import TextBins
+from driftmon.drift.verdict import NO_REFERENCE, Judge, Verdict, too_few_rows
+from driftmon.errors import InputError
+from driftmon.histograms.histogram import (
+    CategoryHistogram,
+    Column,
+    EmptyColumn,
+    Histogram,
+    NumberHistogram,
+    SkippedColumn,
+    TextHistogram,
+)
+from driftmon.histograms.settings import Kind
+
+log = logging.getLogger(__name__)
+
+Counted = Histogram | EmptyColumn
+
+
+class Plan(NamedTuple):
+    """What the settings say about scoring one column."""
+
+    effects: tuple[float, float]
+    limits: Mapping[str, float] = {}
+    expect: Mapping[str, float] | None = None
+    may_skip: bool = False
+
+
+@dataclass
+class ColumnScore:
+    reference: Counted | None
+    current: Counted | None
+    verdict: Verdict
+    bins: Bins | None = None
+    scored: Scored | None = None
+    limits: list[Verdict] = field(default_factory=list)
+    """On the measures for which a limit is configured."""
+
+    @property
+    def kind(self) -> Kind | None:
+        return (self.current and self.current.kind) or (self.reference and self.reference.kind)
+
+    @property
+    def null_ratio(self) -> float | None:
+        return null_ratio(self.current)
+
+    @property
+    def excess(self) -> float:
+        """The JS beyond what sampling explains. Negative by chance."""
+        return self.scored.js - self.scored.noise if self.scored else 0.0
+
+    def measure(self, name: str) -> float | None:
+        value: float | None = getattr(self if name == "null_ratio" else self.bins, name, None)
+        return value
+
+
+def null_ratio(column: Counted | None) -> float | None:
+    return column.missing / column.total if column and column.total else None
+
+
+def score_column(
+    subject: Subject, reference: Column | None, current: Column, rows: int, plan: Plan, judge: Judge
+) -> ColumnScore:
+    """`rows` is the window's. A column that cannot be scored is skipped, so that it stops no other."""
+    if isinstance(current, SkippedColumn):
+        return ColumnScore(None, None, Verdict("skipped", current.reason))
+    if isinstance(reference, SkippedColumn):
+        return ColumnScore(None, current, Verdict("skipped", reference.reason))
+    try:
+        return _score(
+            subject, reference if reference and reference.total else None, current, rows, plan, judge
+        )
+    except InputError as error:
+        return ColumnScore(reference, current, Verdict("skipped", str(error)))
+    except Exception as error:
+        log.exception("Column %r could not be scored", subject.column)
+        return ColumnScore(None, None, Verdict("skipped", f"scoring failed ({type(error).__name__})"))
+
+
+def _score(
+    subject: Subject, reference: Counted | None, current: Counted, rows: int, plan: Plan, judge: Judge
+) -> ColumnScore:
+    if plan.may_skip and isinstance(current, NumberHistogram):
+        sides = [reference, current] if isinstance(reference, NumberHistogram) else [current]
+        if reason := reason_to_skip(subject.column, sides):
+            return ColumnScore(reference, current, Verdict("skipped", reason))
+    if plan.expect and not isinstance(current, EmptyColumn):
+        known = None if isinstance(reference, EmptyColumn) else reference
+        bins, shortage = (
+            fold_declared(plan.expect, known, current),
+            too_few_rows(current.total, current.total),
+        )
+    elif reference is None:
+        return ColumnScore(None, current, NO_REFERENCE)
+    else:
+        shortage = too_few_rows(reference.total, current.total)
+        if shortage and not current.total:
+            return ColumnScore(reference, current, shortage)
+        bins = fold(reference, current)
+    if current.total > rows > 0:
+        # A list's elements may move as one, and most elements are in the longer lists.
+        bins.dependence *= 2 * current.total / rows
+    scored = bins.score(judge.rate)
+    return ColumnScore(
+        reference, current, shortage or _verdict(subject, bins, scored, plan, judge), bins, scored
+    )
+
+
+def _verdict(subject: Subject, bins: Bins, scored: Scored, plan: Plan, judge: Judge) -> Verdict:
+    if scored.level > 1 - 1e-9:
+        return Verdict("too_few_rows", "with so few rows for its values, any score could be chance")
+    verdict = judge.verdict(subject, *scored, plan.effects)
+    if bins.blurred and verdict.status == "ok":
+        return Verdict("coarse", "many of its values are too close together to be told apart", verdict.check)
+    return verdict
+
+
+def fold(reference: Counted, current: Counted) -> Bins:
+    if isinstance(reference, NumberHistogram) and isinstance(current, NumberHistogram):
+        return NumberBins.fold(reference, current)
+    if isinstance(reference, TextHistogram) and isinstance(current, TextHistogram):
+        return TextBins.fold(reference, current)
+    if type(reference) is CategoryHistogram and type(current) is CategoryHistogram:
+        return fold_categories(reference, current)
+    return _KindBins.fold(reference, current)
+
+
+class _KindBins(Bins):
+    """For sides whose values cannot be compared: one is empty, or they are of different kinds."""
+
+    @classmethod
+    def fold(cls, reference: Counted, current: Counted) -> "_KindBins":
+        return cls(
+            with_missing(np.array([reference.total - reference.missing, 0]), reference.missing),
+            with_missing(np.array([0, current.total - current.missing]), current.missing),
+            names=(f"(any {reference.kind})", f"(any {current.kind})"),
+        )
+
+    def changes(self) -> list[str]:
+        before, after = (name.strip("()").removeprefix("any ") for name in self.names)
+        return [f"its kind changed from {before} to {after}"]
+
+
+def describe_limit(measure: str, value: float, limit: float) -> str:
+    if measure == "kl":
+        return f"a row costs {value:.3g} extra bits when coded as the reference, above the limit of {limit:g}"
+    if measure == "entropy_change":
+        return f"its entropy moved by {value:.3g} bits, above the limit of {limit:g}"
+    what = {
+        "null_ratio": "missing",
+        "unseen_ratio": "not in the reference",
+        "out_of_range_ratio": "outside the reference's range",
+    }[measure]
+    return f"{words.percent(value)} of values are {what}, above the limit of {words.percent(limit)}"

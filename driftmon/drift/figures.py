@@ -1,0 +1,66 @@
+"""A scored column as it stands in the report."""
+
+from driftmon import info
+from driftmon.drift.bins import Shape
+from driftmon.drift.columns import ColumnScore, Counted, describe_limit, null_ratio
+from driftmon.drift.numbers import number_shape
+from driftmon.drift.report import ColumnDict, SegmentColumnDict
+from driftmon.histograms.histogram import CategoryHistogram, NumberHistogram
+
+
+def main_figures(score: ColumnScore) -> SegmentColumnDict:
+    bins = score.bins
+    reference_entropy, entropy = bins.entropies if bins else (None, None)
+    verdict = score.verdict.to_dict(lambda: bins.summary() if bins else "")
+    passed = [limit.check for limit in score.limits if limit.status == "drift" and limit.check]
+    if passed and verdict["status"] != "drift":
+        verdict["status"], verdict["severity"], verdict["reason"] = "drift", "warning", None
+        verdict["summary"] = describe_limit(passed[0].subject.measure, passed[0].value, passed[0].warning)
+    return {
+        "kind": score.kind,
+        **verdict,
+        "js": score.scored.js if score.scored else None,
+        "kl": bins.kl if bins else None,
+        "entropy": entropy,
+        "reference_entropy": reference_entropy,
+        "cross_entropy": bins.entropies[1] + bins.kl if bins else None,
+        "null_ratio": score.null_ratio,
+        "reference_null_ratio": null_ratio(score.reference),
+    }
+
+
+def all_figures(score: ColumnScore, most_bins: int, label_information: float | None) -> ColumnDict:
+    bins, is_skipped = score.bins, score.verdict.status == "skipped"
+    shape = Shape() if is_skipped else _shape(score.current, with_entropy=True)
+    reference_shape = Shape() if is_skipped else _shape(score.reference, with_entropy=False)
+    ks, wasserstein = bins.distances() if bins else (None, None)
+    rising, falling = bins.terms() if bins else ([], [])
+    return {
+        **main_figures(score),
+        "unseen_ratio": score.measure("unseen_ratio"),
+        "out_of_range_ratio": score.measure("out_of_range_ratio"),
+        "mean": shape.mean,
+        "reference_mean": reference_shape.mean,
+        "quantiles": shape.quantiles,
+        "reference_quantiles": reference_shape.quantiles,
+        "psi": score.measure("psi"),
+        "hellinger": info.hellinger(bins.current, bins.reference) if bins else None,
+        "total_variation": info.total_variation(bins.current, bins.reference) if bins else None,
+        "ks": ks,
+        "wasserstein": wasserstein,
+        "differential_entropy": shape.differential_entropy,
+        "normalised_entropy": shape.normalised_entropy,
+        "label_information": label_information,
+        "bins": bins.listed(most_bins) if bins else [],
+        "surprises": bins.surprises() if bins else [],
+        "rising": rising,
+        "falling": falling,
+    }
+
+
+def _shape(column: Counted | None, with_entropy: bool) -> Shape:
+    if isinstance(column, NumberHistogram):
+        return number_shape(column, with_entropy)
+    if with_entropy and type(column) is CategoryHistogram and not column.hashed:
+        return Shape(normalised_entropy=info.normalised_entropy(column.counts))
+    return Shape()

@@ -1,0 +1,61 @@
+"""Numbers and names as they are written in labels and sentences."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+MISSING = "(missing)"
+OTHER = "(other)"
+_LONGEST_NAME = 60
+
+
+def percent(share: float) -> str:
+    """Never rounded to 0% or 100% unless it is that."""
+    if 0 < share < 0.0001:
+        return "under 0.01%"
+    if 0.995 <= share < 1:
+        return f"{min(share, 0.999):.1%}"
+    return f"{100 * share:.2g}%" if share < 0.1 else f"{share:.0%}"
+
+
+def number(value: float, digits: int = 3) -> str:
+    if 1 <= abs(value) < 1e15:
+        digits = max(digits, int(math.log10(abs(value))) + 1)
+    return f"{value + 0.0:.{digits}g}"
+
+
+def numbers(values: Sequence[float]) -> list[str]:
+    """With as few digits as keep different values apart."""
+    distinct = len(set(values))
+    for digits in range(3, 18):
+        written = [number(value, digits) for value in values]
+        if len(set(written)) == distinct:
+            break
+    return written
+
+
+def roundest(low: float, high: float) -> str:
+    """The number between the two that is shortest to write."""
+    for digits in range(1, 18):
+        rounded = float(f"{low / 2 + high / 2:.{digits}g}")
+        if low <= rounded <= high:
+            break
+    return number(rounded, digits)
+
+
+def quoted(name: str) -> str:
+    return f'"{name}"' if len(name) <= _LONGEST_NAME else f'"{name[:_LONGEST_NAME]}..."'
+
+
+def moved(subject: str, before: float, after: float) -> str:
+    old, new = numbers([before, after])
+    return f"{subject} {'rose' if after > before else 'fell'} from {old} to {new}"
+
+
+def share_moved(subject: str, before: float, after: float) -> str:
+    return (
+        f"{subject} {'rose' if after > before else 'fell'} from {percent(before)} to {percent(after)} of rows"
+    )
+
+
+def sentence(clauses: Iterable[str]) -> str:
+    return "; ".join(clauses)

@@ -1,0 +1,45 @@
+"""Short forms of benchmarks/calibration.py. A raised false-alarm rate lets few windows measure it."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+
+from benchmarks.calibration import FAULTS, SHAPES, catch_rate, healthy_rate
+from driftmon import info
+from driftmon.drift.chance import score_counts
+from driftmon.drift.settings import ScoringSettings
+
+RAISED = ScoringSettings(alert={"false_alarm_rate": 0.02})
+
+
+@pytest.mark.parametrize(("reference_rows", "rows"), [(30, 30), (5_000, 30), (30, 5_000), (500, 100)])
+def test_healthy_windows_of_every_shape_hold_the_rate(reference_rows, rows):
+    assert healthy_rate(SHAPES.values(), len(SHAPES), reference_rows, rows, 25, RAISED) <= 0.04
+
+
+def test_the_rate_holds_for_a_hundred_columns_together():
+    assert healthy_rate(SHAPES.values(), 100, 1_000, 100, 12, RAISED) <= 0.04
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_faults_are_caught_in_every_shape(fault):
+    shapes, inject = FAULTS[fault]
+    assert {name for name, shape in shapes.items() if catch_rate(shape, inject, 8) < 0.98} == set()
+
+
+@pytest.mark.parametrize("rate", [1e-3, 2e-6])
+@pytest.mark.parametrize("rows", [30, 100, 1_000])
+@pytest.mark.parametrize(
+    "pooled", [(1_000, 1_000), (1_900, 100), (9_990, 10), (9_000, 900, 100), (4_000, 3, 40)]
+)
+def test_the_far_tail_holds_against_every_possible_window(pooled, rows, rate):
+    pooled = np.array(pooled)
+    rest = np.indices(np.minimum(pooled[1:], rows) + 1).reshape(len(pooled) - 1, -1).T
+    windows = np.column_stack([rows - rest.sum(axis=1), rest])
+    windows = windows[(windows[:, 0] >= 0) & (windows[:, 0] <= pooled[0])]
+    chances = stats.multivariate_hypergeom.pmf(windows, pooled, rows)
+    scores = info.js_divergence(windows, pooled - windows)
+    _, noise, level = score_counts(1.0 * (pooled - windows[0]), 1.0 * windows[0], rate)
+    assert noise == approx(chances @ scores, rel=0.1)
+    assert chances[scores > level].sum() <= 2 * rate
