@@ -23,6 +23,11 @@ def is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
+def is_time(kind: pa.DataType) -> bool:
+    kind = value_type(kind)
+    return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
+
+
 def plain(array: pa.Array) -> pa.Array:
     """The same values in a type that every compute function takes."""
     if pa.types.is_dictionary(array.type):

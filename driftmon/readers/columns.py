@@ -90,6 +90,9 @@ class Columns:
             result = self._unless_turned(name, dated, read_dates(dated).instants.view(INSTANT), piece)
         elif kind == "number" or (reading.form == "number" and kind != "text"):
             result = self._read_numbers(name, text, piece, reading, kind, is_key or is_label)
+        elif reading.form == "clock":
+            stamps = read_dates(pc.binary_join_element_wise("1970-01-01", plain(text), " ")).instants
+            result = stamps.view(pa.timestamp("us")).cast(pa.time64("us"))
         elif reading.form == "boolean":
             result = _read_booleans(text)
         else:
@@ -107,6 +110,8 @@ class Columns:
         form, evidence = guess_form(text, bare=bare, quoted=piece.origin == "json" and not bare)
         if kind in ("category", "text") and form == "number" and not (bare and _is_whole_numbers(text)):
             form = "code"  # version 1.10 is not version 1.1
+        if form is None and piece.origin == "typed":
+            form = "code"
         reading = Reading(form or "code", piece.origin)
         if form in ("words", "code") and piece.origin != "csv":
             reading = reading._replace(verbatim=_verbatim_values(text))
@@ -170,8 +175,10 @@ def without(spellings: tuple[str, ...], text: pa.Array) -> pa.Array:
 
 def _form_of(kind: pa.DataType) -> Form:
     kind = arrays.value_type(kind)
-    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+    if arrays.is_time(kind):
         return "time"
+    if pa.types.is_time(kind):
+        return "clock"
     return "number" if arrays.is_number(kind) else "boolean" if pa.types.is_boolean(kind) else "other"
 
 

@@ -17,6 +17,7 @@ from driftmon.readers.columns import Columns
 from driftmon.readers.dates import INSTANT
 from driftmon.readers.errors import quoted
 from driftmon.readers.event_time import EventTime
+from driftmon.readers.files import PartitionKey
 from driftmon.readers.memory import Memory
 from driftmon.readers.rows import Piece, Rows
 from driftmon.readers.selection import is_wanted, without_null_values
@@ -102,7 +103,7 @@ class Conversion:
             else pa.string()
         )
 
-    def convert(self, piece: Piece, partition: Sequence[tuple[str, str | None]] = ()) -> Rows:
+    def convert(self, piece: Piece, partition: Sequence[PartitionKey] = ()) -> Rows:
         rows = len(piece.batch)
         found = [
             entry for entry in self._flattened(piece.batch) if entry[0].is_needed or _is_nested(entry[1])
@@ -111,9 +112,9 @@ class Conversion:
         raw = {role.name: column for role, column in found}
         roles = [role for role, _ in found]
         columns = [self._read(role, column, piece) for role, column in found]
-        for key, value in partition:
+        for key, value, is_spelled_out in partition:
             role = self.roles.of(key)
-            if role.is_needed and role.name not in raw:
+            if role.is_needed and role.name not in raw and (key in self.roles.named or not is_spelled_out):
                 roles.append(role)
                 raw[role.name], typed = self._partition_column(role, value, piece)
                 columns.append(typed)

@@ -31,7 +31,7 @@ class EventTime:
     def read(self, parts: Sequence[pa.Array], piece: Piece) -> pa.Array:
         """int64 instants. A stray value that is no time gives null, as an empty one does."""
         column = arrays.plain(parts[0]) if len(parts) == 1 else _joined(parts)
-        if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        if arrays.is_time(column.type):
             return dates.instants_of(column, self._settings.timezone)
         if arrays.is_text(column.type):
             column = without(NO_NUMBER, column)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from errno import ELOOP, ENOENT
 from fnmatch import fnmatchcase
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
@@ -21,6 +22,15 @@ _WILDCARD = re.compile(r"[*?[]")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
+class PartitionKey(NamedTuple):
+    """A `key=value` folder that a file lies in."""
+
+    key: str
+    value: str | None
+    is_spelled_out: bool
+    """Whether the location itself names the folder, as `split=train` and `split=test` may be compared."""
+
+
 class DataFile(NamedTuple):
     filesystem: "FileSystem | None"
     """None on this machine's own disks."""
@@ -28,8 +38,7 @@ class DataFile(NamedTuple):
     size: int | None = None
     """None for standard input and pipes, which can be read only once."""
     modified: int = 0
-    partition: tuple[tuple[str, str | None], ...] = ()
-    """The keys and values of the `key=value` folders that the file lies in."""
+    partition: tuple[PartitionKey, ...] = ()
     scheme: str = ""
 
     @property
@@ -58,6 +67,12 @@ def find_files(location: str) -> list[DataFile]:
     except (OSError, ValueError, pa.ArrowException) as error:
         reason = str(error).replace(location, public_name(location))
         raise InputError(f"cannot list {public_name(location)}: {reason}") from None
+
+
+def require_files(location: str) -> list[DataFile]:
+    if files := find_files(location):
+        return files
+    raise InputError(f"{public_name(location)}: no such file, or no data file there")
 
 
 def public_name(location: str) -> str:
@@ -93,7 +108,7 @@ def _find_local(location: str) -> Iterator[DataFile]:
         yield from _walk(root, (), patterns, frozenset())
     elif not patterns:
         size = status.st_size if S_ISREG(status.st_mode) else None
-        yield DataFile(None, location, size, status.st_mtime_ns // 1_000, _partition(str(root.parent)))
+        yield DataFile(None, location, size, status.st_mtime_ns // 1_000, _partition(str(root.parent), 0))
 
 
 def _exists_or_is_top(path: Path) -> bool:
@@ -111,7 +126,7 @@ def _walk(
     identity = (status.st_dev, status.st_ino)
     if identity in ancestors:  # a link back up
         return
-    partition = _partition(str(folder))
+    partition = _partition(str(folder), len(below))
     for entry in entries:
         names = (*below, entry.name)
         try:
@@ -121,8 +136,9 @@ def _walk(
             elif _matches(names, patterns) and entry.is_file():
                 status = entry.stat()
                 yield DataFile(None, entry.path, status.st_size, status.st_mtime_ns // 1_000, partition)
-        except FileNotFoundError:
-            continue
+        except OSError as error:
+            if error.errno not in (ENOENT, ELOOP):  # gone since it was listed, or a link to itself
+                raise
 
 
 def _find_remote(location: str) -> Iterator[DataFile]:
@@ -141,7 +157,7 @@ def _find_remote(location: str) -> Iterator[DataFile]:
         found = [info for info in listed if _matches(info.path[len(root) :].strip("/").split("/"), patterns)]
     for info in found:
         if info.is_file:
-            partition = _partition(info.path.rpartition("/")[0])
+            partition = _partition(info.path.rpartition("/")[0], info.path[len(root) :].strip("/").count("/"))
             yield DataFile(filesystem, info.path, info.size, (info.mtime_ns or 0) // 1_000, partition, scheme)
 
 
@@ -162,15 +178,16 @@ def _matches(names: Sequence[str], patterns: Sequence[str], may_go_on: bool = Fa
 
 def _is_hidden(name: str) -> bool:
     # `_date=2026-03-01` is a partition, as it is to Spark.
-    return name.startswith(".") or (name.startswith("_") and "=" not in name)
+    return name.startswith(".") or (name.startswith("_") and "=" not in name) or name == "lost+found"
 
 
-def _partition(folder: str) -> tuple[tuple[str, str | None], ...]:
-    """The run of `key=value` folders that ends a path."""
-    keys: dict[str, str | None] = {}
-    for name in reversed(os.fsencode(folder).decode(errors="replace").split("/")):
-        key, equals, value = name.partition("=")
-        if not key or not equals:
-            break
-        keys.setdefault(unquote(key), None if value == _HIVE_NULL else unquote(value))
-    return tuple(reversed(keys.items()))
+def _partition(folder: str, levels_found: int) -> tuple[PartitionKey, ...]:
+    """The last `levels_found` of the folders were found by listing; the others were spelled out."""
+    names = os.fsencode(folder).decode(errors="replace").split("/")
+    keys = {}
+    for level, name in enumerate(names):
+        key, equals, value = map(unquote, name.partition("="))
+        if key and equals:
+            is_spelled_out = level < len(names) - levels_found
+            keys[key] = PartitionKey(key, None if value == _HIVE_NULL else value, is_spelled_out)
+    return tuple(keys.values())

@@ -125,7 +125,7 @@ class JsonDecoder:
         known = self._schema
         fields = {field.name: field for field in known}
         for field in piece.batch.schema:
-            if field.name not in piece.mixed and field != fields.get(field.name):
+            if field.name not in piece.mixed:
                 fields[field.name] = _widened(fields.get(field.name, field), field)
         learned = pa.schema(fields.values())
         self._schema = learned if _width(learned) <= limits.COLUMNS else piece.batch.schema
@@ -133,6 +133,8 @@ class JsonDecoder:
 
 
 def _widened(old: pa.Field, new: pa.Field) -> pa.Field:
+    if old.equals(new):
+        return old
     try:
         return pa.unify_schemas([pa.schema([old]), pa.schema([new])], promote_options="permissive")[0]
     except pa.ArrowException:

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from driftmon import limits
 from driftmon.readers.rows import Origin
 
-Form = Literal["number", "boolean", "time", "code", "words", "label", "other"]
+Form = Literal["number", "boolean", "time", "clock", "code", "words", "label", "other"]
 """A `code` is text that may look like a number, such as a postcode; `words` is text that does not.
 A `label` is known only to be no number."""
 

@@ -16,7 +16,7 @@ from driftmon.readers.columns import expected_readings
 from driftmon.readers.conversion import Conversion, Roles
 from driftmon.readers.decoding import Decoder
 from driftmon.readers.errors import AmbiguousError, as_input_errors, quoted
-from driftmon.readers.files import DataFile
+from driftmon.readers.files import DataFile, PartitionKey
 from driftmon.readers.media import CONTENT_ENCODINGS, format_of
 from driftmon.readers.memory import Memory
 from driftmon.readers.records import piece_of_records
@@ -137,7 +137,7 @@ class Reader:
         piece: Piece,
         held: Iterable[Piece],
         files: Sequence[DataFile] = (),
-        partition: Sequence[tuple[str, str | None]] = (),
+        partition: Sequence[PartitionKey] = (),
     ) -> Rows:
         """Convert an ambiguous piece once other rows have shown how; raise if none does."""
         scout = Conversion(self._roles, Memory(self.memory), "", is_file=True, strict=False)

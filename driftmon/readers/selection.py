@@ -18,7 +18,7 @@ def is_wanted(column: pa.Array, wanted: object, zone: str | None) -> pa.Array:
         str(value).lower() if isinstance(value, bool) else str(value) for value in values if value is not None
     )
     column = arrays.plain(column)
-    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+    if arrays.is_time(column.type):
         instants = dates.read_dates(arrays.text_array(spelled), zone).instants.drop_null()
         matches = pc.is_in(dates.instants_of(column, zone), instants)
     else:

@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -161,7 +162,7 @@ def split_records(
     pending = bytearray()
     is_last = False
     while not is_last:
-        wanted = min(max(CHUNK_BYTES, len(pending)), length)
+        wanted = min(CHUNK_BYTES, length)
         data = bytearray(len(pending) + wanted)
         data[: len(pending)] = pending
         received = stream.readinto(memoryview(data)[len(pending) :]) if wanted else 0
@@ -201,12 +202,14 @@ def run_ahead(jobs: Iterable[Callable[[], _Result]], threads: int | None = None)
 
 
 def whole_records(stream: pa.NativeFile, records_end: Callable[[bytes], int], start: int, most: int) -> int:
-    """How many of about `most` bytes from `start` are whole records. More, if the first is longer."""
-    left = stream.size() - start
-    while left > 0:
-        data = stream.read_at(min(most, left), start)
-        if (length := records_end(data)) or most >= left:
-            return length
-        check_value(most, "a record, or a quote that is never closed,")
-        most *= 2
-    return 0
+    """How many of the `most` bytes from `start` are whole records; the first record's, if that is longer."""
+    left, size = stream.size() - start, max(most, 1)
+    if left <= 0:
+        return 0
+    while not (length := records_end(data := stream.read_at(min(size, left), start))) and size < left:
+        check_value(size, "a record, or a quote that is never closed,")
+        size *= 2
+    if length <= most:
+        return length
+    shortest = bisect_left(range(len(data)), True, key=lambda size: records_end(data[:size]) > 0)
+    return records_end(data[:shortest])

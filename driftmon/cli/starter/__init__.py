@@ -1,0 +1,1 @@
+"""What `driftmon init` finds out about data, and the configuration that it writes."""
