@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from driftmon import limits
 from driftmon.errors import InputError
-from driftmon.histograms.settings import CountingSettings, Kind
+from driftmon.histograms.settings import CountingSettings, Kind, resolve_rule
 from driftmon.readers import arrays
 from driftmon.readers.budget import check_columns
 from driftmon.readers.columns import Columns
@@ -53,7 +53,7 @@ class Roles:
 
     def _of(self, original: str, parents: tuple[str, ...] = ()) -> Role:
         name = self.settings.read.rename.get(original, original)
-        rule = self._counting.rule_for(name, parents)
+        rule = resolve_rule(self._counting.columns, name, parents)
         is_counted = not rule.ignore or name in self._related
         is_time = name in self.times and (len(self.times) == 1 or not (rule.kind or name in self._related))
         is_key = name in self._counting.segments or name in self.settings.where

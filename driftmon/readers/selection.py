@@ -39,7 +39,7 @@ def without_null_values(column: pa.Array, null_values: tuple[str, ...]) -> pa.Ar
 
 def _is_among(column: pa.Array, spelled: tuple[str, ...]) -> pa.Array:
     if pa.types.is_decimal(column.type):
-        column = column.cast(pa.float64())
+        column = column.cast(pa.string()).cast(pa.float64())  # the direct cast is not correctly rounded
     values = _typed_values(spelled, column.type)
     return pc.is_in(column, values) if len(values) else pa.repeat(False, len(column))
 
