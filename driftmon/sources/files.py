@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 
 from driftmon import times
-from driftmon.errors import InputError
 from driftmon.readers.errors import as_input_errors
 from driftmon.readers.files import DataFile
 from driftmon.readers.reader import Reader
@@ -138,13 +137,13 @@ class FileSource:
             self._waiting[path] = unread
             unread.look_again()
 
-    def _set_aside(self, unread: Unread, error: InputError) -> None:
+    def _set_aside(self, unread: Unread, cause: str) -> None:
         self._waiting[unread.file.path] = self._ready.pop(unread.file.path)
         unread.retry_later()
         if unread.is_bad() and not unread.is_reported:
             unread.is_reported = True
             name = unread.file.name
-            cause = str(error).removeprefix(f"{name}: ")
+            cause = cause.removeprefix(f"{name}: ")
             self._sink.reject("bad_file", f"{name}: {cause}; it will be read once it is mended")
 
     def _report(self) -> None:

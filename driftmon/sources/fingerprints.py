@@ -50,8 +50,8 @@ class Fingerprints:
         """Of the first `length` bytes as they are stored; None if there are fewer."""
         return self._sample(self.read, length)
 
-    def decompressed_digest(self, length: int) -> tuple[str | None, bool]:
-        """What `digest` gave before the file was compressed, and whether more bytes follow."""
+    def decompressed_digest(self, length: int) -> str | None:
+        """What `digest` gave before the file was compressed."""
         with open_content(self.file).stream as stream:
             reached = 0
 
@@ -61,7 +61,7 @@ class Fingerprints:
                 reached = offset + count
                 return bytes(stream.read(count))
 
-            return self._sample(read_on, length), bool(stream.read(1))
+            return self._sample(read_on, length)
 
     def _sample(self, read: Callable[[int, int], bytes], length: int) -> str | None:
         """Hash all of a short stretch, and evenly spaced probes of a long one, from its start to its end."""

@@ -5,8 +5,6 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 
-from confluent_kafka import KafkaError, Message
-
 from driftmon.errors import InputError
 from driftmon.readers import media
 from driftmon.readers.reader import Reader
@@ -15,12 +13,13 @@ from driftmon.sources.avro import FRAME_BYTES, AvroDecoder
 from driftmon.sources.settings import KafkaSettings
 from driftmon.sources.sifting import sift
 from driftmon.sources.source import UNREAD, Sink, SourceError
-from driftmon.sources.topic import Topic
+from driftmon.sources.topic import Batch, Message, Topic
 
 _CLUSTER = "cluster"
 _QUOTED = re.compile(r"""(?<!\w)['"].*['"]|(?<!\w)['"].*""", re.DOTALL)  # An error may quote the message.
 # Asking for the partitions finds new ones, and tells a quiet topic from a lost broker.
 _SURVEY_SECONDS = 5.0
+_REST_SECONDS = 0.25  # Once caught up, so that a trickle of messages shares commits.
 
 
 class KafkaSource:
@@ -35,9 +34,8 @@ class KafkaSource:
         """The next offset to count in each partition."""
         self._behind: set[int] = set()
         self._started: set[int] = set()
-        self._messages: list[Message] = []
-        """Fetched and not yet counted: they wait out a failing registry or store."""
-        self._events: list[Message] = []
+        self._held: Batch | None = None
+        """Fetched and not yet counted: it waits out a failing registry or store."""
         self._next_survey = 0.0
         sink.report([UNREAD], 0)
 
@@ -51,22 +49,30 @@ class KafkaSource:
             self._report({partition for partition in self._offsets if self._lag(partition)})
             raise
         self._report(self._behind)
-        return 0
+        return 0 if self._behind else _REST_SECONDS
 
     def close(self) -> None:
         self._topic.close()
 
     def _take_batch(self) -> None:
-        if self._messages or self._events:
-            self._messages = [
-                left for left in self._messages if left.offset() >= self._offsets[left.partition()]
+        if batch := self._held:
+            batch.messages = [
+                left for left in batch.messages if left.offset() >= self._offsets[left.partition()]
             ]
         else:
-            self._messages, self._events = self._topic.fetch()
-        sift(self._messages, self._count, self._skip)
-        events, self._messages, self._events = self._events, [], []
-        for event in events:
-            self._handle(event)
+            batch = self._held = self._topic.fetch()
+        # A fault of the daemon's own in counting must not throw the whole topic away.
+        sift(batch.messages, self._count, self._skip, faults=InputError)
+        self._held = None
+        for partition, end in batch.ends.items():
+            # A transaction's marker takes an offset, so the end may lie past the last message.
+            if end >= self._offsets[partition]:
+                self._offsets[partition] = end
+                self._behind.discard(partition)
+        if batch.has_lost_place:
+            self._cluster, self._next_survey = None, 0
+        if batch.error:
+            raise SourceError(batch.error)
 
     def _survey(self) -> None:
         cluster, partitions = self._topic.describe()
@@ -103,24 +109,11 @@ class KafkaSource:
         self._sink.reject("expired_offsets", f"{self._name(partition)}: {problem}; going on from {first}")
         return first
 
-    def _handle(self, event: Message) -> None:
-        partition, error = event.partition(), event.error()
-        if error.code() == KafkaError._PARTITION_EOF:
-            # A transaction's marker takes an offset, so the end may lie past the last message.
-            if event.offset() >= self._offsets[partition]:
-                self._offsets[partition] = event.offset()
-                self._behind.discard(partition)
-            return
-        # The client may have given up on the partition: place it anew, which also finds expired offsets.
-        self._cluster, self._next_survey = None, 0
-        if error.code() != KafkaError._AUTO_OFFSET_RESET:
-            raise SourceError(f"cannot read topic {self._settings.topic}: {self._topic.explain(error)}")
-
     def _count(self, messages: Sequence[Message]) -> None:
         by_partition: dict[int, list[Message]] = defaultdict(list)
         for message in messages:
             by_partition[message.partition()].append(message)
-        undecodable: list[tuple[Message, InputError]] = []
+        undecodable: list[tuple[Message, str]] = []
         rows = [
             (self._name(partition), decoded)
             for partition, group in by_partition.items()
@@ -128,12 +121,12 @@ class KafkaSource:
             for decoded in part
         ]
         self._commit(rows, [group[-1] for group in by_partition.values()])
-        for message, error in undecodable:
-            self._reject("undecodable", message, error)
+        for message, cause in undecodable:
+            self._reject("undecodable", message, cause)
 
     def _decode(self, messages: Sequence[Message]) -> list[Rows]:
         # A tombstone has no value: it deletes a key, and is no row.
-        values = list(filter(None, map(Message.value, messages)))
+        values = [value for message in messages if (value := message.value())]
         if not values:
             return []
         if self._avro:
@@ -144,9 +137,9 @@ class KafkaSource:
             values = [value[FRAME_BYTES:] if value[0] == 0 else value for value in values]
         return self._reader.read_bodies(values, media.JSON)
 
-    def _skip(self, message: Message, error: InputError) -> None:
+    def _skip(self, message: Message, cause: str) -> None:
         self._commit([], [message])
-        self._reject("uncountable", message, error)
+        self._reject("uncountable", message, cause)
 
     def _commit(self, rows: Sequence[tuple[str, Rows]], last_messages: Sequence[Message]) -> None:
         offsets = {message.partition(): message.offset() + 1 for message in last_messages}
@@ -155,9 +148,9 @@ class KafkaSource:
         self._behind.update(offsets)
         self._started.update(offsets)
 
-    def _reject(self, reason: str, message: Message, error: InputError) -> None:
+    def _reject(self, reason: str, message: Message, cause: str) -> None:
         place = f"{self._name(message.partition())} offset {message.offset()}"
-        cause = _QUOTED.sub("'...'", str(error))
+        cause = _QUOTED.sub("'...'", cause)
         self._sink.reject(reason, f"skipped the message at {place}: {cause}")
 
     def _report(self, behind: set[int]) -> None:

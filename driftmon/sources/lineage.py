@@ -19,7 +19,7 @@ class Origin(NamedTuple):
     earlier: Position | None = None
     """What was counted of this file, under whatever name; None if it is new."""
     length: int | None = None
-    """How many of its bytes that covers; None if only the number of rows is known."""
+    """How many of its bytes that covers; None if it was counted in another form."""
     in_doubt: bool = False
     """It looks new, but may turn out not to be: a copy before its original goes, or a rewrite under way."""
 
@@ -79,9 +79,7 @@ def _follow(earlier: Position, new: Fingerprints, reader: Reader) -> Origin | No
     if new.digest(earlier.length) == earlier.digest:
         return Origin(earlier, earlier.length)
     if earlier.seam is None and new.is_compressed:
-        digest, has_more = new.decompressed_digest(earlier.length)
-        if digest == earlier.digest:
-            return Origin(earlier, None if has_more else new.file.size)
+        return Origin(earlier) if new.decompressed_digest(earlier.length) == earlier.digest else None
     # Parquet or a JSON array written again with more rows, or a file that was decompressed.
     is_related = new.file.path in (earlier.path, earlier.path.rpartition(".")[0])
     if earlier.seam and is_related and _has_seam(new.file, earlier.rows, earlier.seam, reader):
@@ -95,7 +93,7 @@ def _follow_short_copy(log: Position, new: Fingerprints) -> Origin | None:
     is_recent = log.gone is None or times.now() - log.gone < _TRUNCATED_LATELY
     if not (is_truncated and is_recent and new.heads()[HEAD_LINES - 1 :] == [log.head]):
         return None
-    digest = new.decompressed_digest(log.length)[0] if new.is_compressed else new.digest(log.length)
+    digest = new.decompressed_digest(log.length) if new.is_compressed else new.digest(log.length)
     return Origin(log, new.file.size) if digest is None and log.path != new.file.path else None
 
 

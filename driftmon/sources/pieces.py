@@ -28,6 +28,8 @@ class Piece:
         self._reader = reader
         self._rows = origin.earlier.rows if origin.earlier else 0
         self._seam = origin.earlier.seam if origin.earlier else None
+        is_log_compressed = content.is_compressed and self._seam is None
+        self._was_plain_log = origin.earlier if is_log_compressed else None
         self.position: Position | None = None
         self.has_advanced = False
         self.bad_lines: list[str] = []
@@ -40,6 +42,8 @@ class Piece:
         elif is_lines := (lines := self._next_lines()) is not None:
             start, end = lines
             batches = self._read_lines(start, end)
+        elif self._was_plain_log:
+            batches = self._reader.read_file(self._file, self._was_plain_log.length)
         else:
             batches = _after(self._reader.read_file(self._file), self._rows)
         self.has_advanced = end > (self._origin.length or 0)
@@ -60,7 +64,8 @@ class Piece:
         file, earlier = self._file, self._origin.earlier
         head = self._content.heads(None if self._content.is_compressed else end)[-1]
         grown = earlier is not None and (earlier.grown or size_of(file) > earlier.size)
-        key = earlier.key if earlier else new_key()
+        # A compressed log's old position is kept, for someone may decompress it again.
+        key = earlier.key if earlier and not self._was_plain_log else new_key()
         return Position(
             key, file.path, size_of(file), file.modified, end, digest, head, self._rows, seam, grown
         )

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from driftmon.errors import InputError
+from driftmon.errors import InputError, StoreError
+from driftmon.sources.source import SourceError
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -12,16 +13,19 @@ _Result = TypeVar("_Result")
 def sift(
     items: Sequence[_Item],
     attempt: Callable[[Sequence[_Item]], _Result],
-    refuse: Callable[[_Item, InputError], None],
+    refuse: Callable[[_Item, str], None],
+    faults: type[Exception] = Exception,
 ) -> list[_Result]:
-    """Attempt all items at once and, where that fails, each half in order, down to those to refuse."""
+    """Attempt all items at once and, after one of `faults`, each half in order, down to those to refuse."""
     if not items:
         return []
     try:
         return [attempt(items)]
-    except InputError as error:
+    except (StoreError, SourceError):
+        raise
+    except faults as error:
         if len(items) == 1:
-            refuse(items[0], error)
+            refuse(items[0], str(error) if isinstance(error, InputError) else repr(error))
             return []
-    middle = len(items) // 2
-    return sift(items[:middle], attempt, refuse) + sift(items[middle:], attempt, refuse)
+    halves = items[: len(items) // 2], items[len(items) // 2 :]
+    return [result for half in halves for result in sift(half, attempt, refuse, faults)]

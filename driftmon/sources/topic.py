@@ -5,8 +5,10 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
 from driftmon.errors import ConfigError, DriftmonError
 from driftmon.sources.settings import FIXED_KAFKA_OPTIONS, KafkaSettings
@@ -15,11 +17,27 @@ from driftmon.sources.source import SourceError
 _TIMEOUT_SECONDS = 3
 _BATCH_SECONDS = 0.25
 _BATCH_BYTES = 32 << 20
-_BATCH_MESSAGES = 100_000
 _GULP_MESSAGES = 2_000
+_GULP_SECONDS = 0.01
 
 _silent = logging.Logger("librdkafka")  # Its lines may quote options; what matters also comes as an error.
 _silent.addHandler(logging.NullHandler())
+
+
+class Message(Protocol):
+    def partition(self) -> int: ...
+    def offset(self) -> int: ...
+    def value(self) -> bytes | None: ...
+
+
+@dataclass
+class Batch:
+    messages: list[Message] = field(default_factory=list)
+    ends: dict[int, int] = field(default_factory=dict)
+    """For each partition that was read to its end, where that was."""
+    has_lost_place: bool = False
+    """The client may have given up on a partition."""
+    error: str | None = None
 
 
 class Topic:
@@ -60,29 +78,43 @@ class Topic:
         with self._explained(SourceError, f"cannot read topic {self._name}"):
             self._consumer.assign([TopicPartition(self._name, *start) for start in offsets.items()])
 
-    def fetch(self) -> tuple[list[Message], list[Message]]:
-        """A batch of messages, bounded in time, number and size, and the events that came with them."""
+    def fetch(self) -> Batch:
+        """What has arrived, bounded in time and size."""
         deadline = time.monotonic() + _BATCH_SECONDS
-        batch: list[Message] = []
+        items: list[Any] = []
         size = 0
-        while size < _BATCH_BYTES and len(batch) < _BATCH_MESSAGES:
+        while size < _BATCH_BYTES and time.monotonic() < deadline:
             # Ask for few at first: each may be megabytes long.
-            wanted = min(_GULP_MESSAGES, 1 + _BATCH_BYTES * len(batch) // (4 * size)) if size else 16
-            gulp = self._consumer.consume(wanted, max(deadline - time.monotonic(), 0))
-            batch += gulp
+            wanted = min(_GULP_MESSAGES, 1 + _BATCH_BYTES * len(items) // (4 * size)) if size else 16
+            gulp = self._consumer.consume(wanted, _GULP_SECONDS)
+            items += gulp
             size += sum(map(len, gulp))
             if len(gulp) < wanted:
                 break
-        events = [item for item in batch if item.error() is not None]
-        return [item for item in batch if item.error() is None] if events else batch, events
+        return self._sort(items)
+
+    def _sort(self, items: list[Any]) -> Batch:
+        batch = Batch()
+        for item in items:
+            if (error := item.error()) is None:
+                batch.messages.append(item)
+            elif error.code() == KafkaError._PARTITION_EOF:
+                batch.ends[item.partition()] = item.offset()
+            else:
+                batch.has_lost_place = True
+                if error.code() != KafkaError._AUTO_OFFSET_RESET:
+                    batch.error = f"cannot read topic {self._name}: {self._explain(error)}"
+        return batch
 
     def close(self) -> None:
         self._consumer.close()
 
-    def explain(self, error: KafkaError) -> str:
+    def _explain(self, error: KafkaError) -> str:
         """The client's words, without the value of any option."""
         text = f"{error.str()} ({self._connection_error})" if self._connection_error else error.str()
-        for value in sorted(filter(None, self._options.values()), key=len, reverse=True):
+        # The client quotes the items of a list one by one.
+        secrets = {item.strip() for value in self._options.values() for item in (value, *value.split(","))}
+        for value in sorted(filter(None, secrets), key=len, reverse=True):
             text = re.sub(rf"(?<![\w.]){re.escape(value)}(?!\.?\w)", "***", text)
         return text
 
@@ -95,4 +127,4 @@ class Topic:
         try:
             yield
         except KafkaException as failure:
-            raise kind(f"{context}: {self.explain(failure.args[0])}") from None
+            raise kind(f"{context}: {self._explain(failure.args[0])}") from None

@@ -1,0 +1,153 @@
+"""Files and Kafka, counted and committed by the daemon's own parts, against only fetching and decoding."""
+
+import tempfile
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import orjson
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.json
+import pyarrow.parquet as pq
+from confluent_kafka import Consumer, TopicPartition
+
+from benchmarks.harness import Ratio, mixed_table
+from driftmon.config import MonitorConfig
+from driftmon.daemon.feed import Feed
+from driftmon.daemon.keeper import Keeper
+from driftmon.daemon.setup import Setup
+from driftmon.store.database import Store
+from tests.support.daemon import arrow_bytes, wait_for
+from tests.support.kafka import PARTITIONS, MockCluster
+
+REPEATS = 5
+
+
+def run():
+    yield from files()
+    yield from kafka()
+    yield from large_folder()
+
+
+def json_lines(table):
+    return [orjson.dumps(row) for row in table.to_pylist()]
+
+
+def write_json(table, path):
+    path.write_bytes(b"\n".join([*json_lines(table), b""]))
+
+
+@contextmanager
+def feeding(source):
+    """A monitor with a fresh database, and its source, which is not yet started."""
+    config = MonitorConfig(name="bench", sources=[source])
+    with tempfile.TemporaryDirectory() as folder, closing(Store(Path(folder))) as store:
+        storage = store.storage(config.name)
+        keeper = Keeper(Setup.load(config, storage), storage, lambda *_: None)
+        feed = Feed(config.sources[0], keeper, print)
+        try:
+            yield keeper, feed
+        finally:
+            feed.stop()
+
+
+def seconds_to_count(source, rows, connect=False):
+    with feeding(source) as (keeper, feed), closing(feed._source) as polled:
+        if connect:
+            polled.poll()
+        start = time.perf_counter()
+        while keeper.snapshot.rows < rows:
+            polled.poll()
+        return time.perf_counter() - start
+
+
+def against_floor(name, rows, count, floor):
+    """Both jobs time themselves, leaving out their setting up, and take turns."""
+    ours, theirs = map(min, zip(*[(count(), floor()) for _ in range(REPEATS)], strict=True))
+    detail = f"{rows / ours:,.0f} rows/s counted durably, {rows / theirs:,.0f} only fetched and decoded"
+    return Ratio(name, theirs / ours, ">= 0.7", detail)
+
+
+def files():
+    cases = [
+        ("parquet", pq.write_table, pq.read_table, 8, 250_000),
+        ("csv", pyarrow.csv.write_csv, pyarrow.csv.read_csv, 4, 100_000),
+        ("jsonl", write_json, pyarrow.json.read_json, 4, 50_000),
+        ("parquet", pq.write_table, pq.read_table, 500, 100),
+    ]
+    for extension, write, read, count, rows in cases:
+        with tempfile.TemporaryDirectory() as folder:
+            for number in range(count):
+                write(mixed_table(rows, number), Path(folder, f"{number}.{extension}"))
+            yield file_ratio(
+                f"file source, {count} {extension} files of {rows:,} rows", folder, read, count * rows
+            )
+
+
+def file_ratio(name, folder, read, rows):
+    def floor():
+        start = time.perf_counter()
+        assert sum(read(path).num_rows for path in Path(folder).iterdir()) == rows
+        return time.perf_counter() - start
+
+    return against_floor(name, rows, lambda: seconds_to_count({"type": "files", "path": folder}, rows), floor)
+
+
+def decode_json(values):
+    return pyarrow.json.read_json(pa.BufferReader(b"\n".join(values))).num_rows
+
+
+def decode_arrow(values):
+    return sum(pa.ipc.open_stream(value).read_all().num_rows for value in values)
+
+
+def kafka():
+    """The mock cluster keeps 20 MiB of a topic, which sets the sizes."""
+    table = mixed_table(96_000)
+    arrow = [arrow_bytes(table.slice(start, 500)) for start in range(0, len(table), 500)]
+    with MockCluster() as cluster:
+        yield kafka_ratio(cluster, "json", json_lines(table.slice(0, 32_000)), decode_json)
+        yield kafka_ratio(cluster, "arrow", arrow, decode_arrow)
+
+
+def kafka_ratio(cluster, kind, values, decode):
+    cluster.send(kind, values)
+    rows = decode(values)
+
+    def floor():
+        options = {"bootstrap.servers": cluster.brokers, "group.id": "floor", "enable.auto.commit": False}
+        with closing(Consumer(options | {"fetch.queue.backoff.ms": 10})) as consumer:
+            consumer.get_watermark_offsets(TopicPartition(kind, 0))
+            consumer.assign([TopicPartition(kind, partition, 0) for partition in range(PARTITIONS)])
+            start, left = time.perf_counter(), len(values)
+            while left:
+                messages = consumer.consume(min(left, len(values) // 4), 10)
+                decode([message.value() for message in messages])
+                left -= len(messages)
+            return time.perf_counter() - start
+
+    source = {"type": "kafka", "brokers": cluster.brokers, "topic": kind, "format": kind}
+    name = f"Kafka source, {len(values):,} {kind} messages"
+    return against_floor(name, rows, lambda: seconds_to_count(source, rows, connect=True), floor)
+
+
+def large_folder(count=100_000):
+    """Full listings are spaced so as to add a quarter of a percent to this."""
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(count):
+            Path(folder, f"{number}.jsonl").write_text(f'{{"n": {number}}}\n')
+        with feeding({"type": "files", "path": folder}) as (keeper, feed):
+            start = time.perf_counter()
+            feed.start()
+            wait_for(lambda: keeper.snapshot.rows == count, timeout=600, interval=0.5)
+            reading = time.perf_counter() - start
+            time.sleep(1)
+            start = time.process_time()
+            time.sleep(20)
+            idle = (time.process_time() - start) / 20
+            start = time.perf_counter()
+            Path(folder, "new.jsonl").write_text('{"n": -1}\n')
+            wait_for(lambda: keeper.snapshot.rows > count)
+            detail = f"all read in {reading:.0f} s; one more counted in {time.perf_counter() - start:.1f} s"
+    yield Ratio(f"% of a core between full listings of {count:,} files", 100 * idle, "<= 0.75", detail)
