@@ -126,6 +126,7 @@ class Axis(_Comparable):
     keys: Integers
     """As in a histogram, at a shift of its own. Numbers ascend by value."""
     shift: int
+    float32: bool
 
 
 @dataclass(frozen=True, eq=False)

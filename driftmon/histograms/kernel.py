@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core import caching
 from numba.core.runtime import rtsys
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -17,8 +17,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def kernel(function: _Function) -> _Function:
     """Compile a function that Python calls. Division follows NumPy: it gives inf or NaN and never raises."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    # With nowhere to write, numba refuses to cache: each process then compiles for itself.
+    compiled = _compile(function, nogil=True)
+    # A function with no source file cannot be cached.
     with suppress(RuntimeError):
         compiled._cache = _Cache(function)
     return cast(_Function, compiled)
@@ -26,22 +26,50 @@ def kernel(function: _Function) -> _Function:
 
 def subkernel(function: _Function) -> _Function:
     """Compile a function that only kernels call and that allocates nothing, so needs no reference counts."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(_Function, numba.njit(error_model="numpy", **options)(function))
+    return cast(_Function, _compile(function, no_cpython_wrapper=True, _nrt=False))
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """numba's cache, but stale when any file that the kernel reaches changes, and quicker to load."""
+def _compile(function: Callable[..., Any], **options: bool) -> Any:
+    compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    template_for = compiled.get_call_template
+    # numba would compile the function again for each constant that a kernel passes to it.
+    compiled.get_call_template = lambda arguments, keywords: template_for(
+        tuple(map(numba.types.unliteral, arguments)), keywords
+    )
+    return compiled
+
+
+class _BesideSource(caching.InTreeCacheLocator):  # type: ignore[misc]
+    """The cache beside the source, even if it cannot be written: an image is built with its kernels compiled."""
+
+    def ensure_cache_path(self) -> None:
+        pass
+
+
+class _Locating(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (*caching.CompileResultCacheImpl._locator_classes, _BesideSource)
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """numba's cache, but stale when any file that the kernel reaches changes, never fatal, and quicker to load."""
+
+    _impl_class = _Locating
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = _source_digest(inspect.getmodule(function))
+        stamp = self._cache_file._source_stamp = _source_digest(inspect.getmodule(function))
+        installed = _BesideSource(function, inspect.getfile(function)).get_cache_path()
+        self._installed = caching.IndexDataCacheFile(installed, self._impl.filename_base, stamp)
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         # numba would first import its whole compiler and SciPy; compiled code needs only the allocator.
         rtsys.initialize(target_context)
-        with suppress(OSError):
-            return self._load_overload(signature, target_context)
+        key = self._index_key(signature, target_context.codegen())
+        for file in (self._cache_file, self._installed):
+            with suppress(OSError):
+                if (saved := file.load(key)) is not None:
+                    return self._impl.rebuild(target_context, saved)
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):

@@ -3,9 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
+
+Integers = Any
+"""An array of integers inside a kernel, where its elements mix freely with `int`."""
+
+signed: Any = np.int64
+unsigned: Any = np.uint64
+"""An unsigned index spares the test for a negative one."""
 
 _WORD = ir.IntType(64)
 _INTEGER = types.int64

@@ -74,16 +74,20 @@ class CountingSettings(Settings):
             columns=columns, segments=self.segments, pairs=self.pairs, model=self.model
         )
 
-    def rule_for(self, column: str, parents: tuple[str, ...] = ()) -> Rule:
-        """A struct's fields and a list's contents are ignored with it; a list's elements also take its kind."""
-        kind, ignore = None, False
-        for name in (*parents, column):
-            for entry in rules_for(name, self.columns):
-                if "ignore" in entry.model_fields_set:
-                    ignore = entry.ignore
-                if "kind" in entry.model_fields_set and not column[len(name) :].replace("[]", ""):
-                    kind = entry.kind
-        return Rule(None, True) if ignore else Rule(kind, False)
+    def rule_for(self, column: str) -> Rule:
+        return resolve_rule(self.columns, column)
 
     def kind_of(self, column: str) -> Kind | None:
         return self.rule_for(column).kind
+
+
+def resolve_rule(entries: Mapping[str, ColumnCounting], column: str, parents: tuple[str, ...] = ()) -> Rule:
+    """A struct's fields and a list's contents are ignored with it; a list's elements also take its kind."""
+    kind, ignore = None, False
+    for name in (*parents, column):
+        for entry in rules_for(name, entries):
+            if "ignore" in entry.model_fields_set:
+                ignore = entry.ignore
+            if "kind" in entry.model_fields_set and not column[len(name) :].replace("[]", ""):
+                kind = entry.kind
+    return Rule(None, True) if ignore else Rule(kind, False)

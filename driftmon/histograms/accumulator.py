@@ -1,0 +1,162 @@
+"""The changing part of a profile: rows go in, and each pane's counts come out.
+
+Counting has a cost for each column of each batch, so small batches wait and are counted together.
+"""
+
+import itertools
+import threading
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from driftmon.histograms.counting import count_batch
+from driftmon.histograms.counts import EMPTY, Counts, merge
+from driftmon.histograms.groups import Groups
+from driftmon.histograms.histogram import Integers
+from driftmon.histograms.leaves import leaves_of, require_few_columns
+from driftmon.histograms.plan import Plan
+from driftmon.histograms.segments import number_distinct
+from driftmon.histograms.threads import cores
+
+UNDATED = -(1 << 63)
+"""The pane of rows that have no time."""
+
+_SLICE_ROWS = 1 << 17
+_WAITING_ROWS = 1 << 16
+_WAITING_BYTES = 64 << 20
+_WAITING_BATCHES = 1_024
+_UNMERGED_PARTS = 8
+
+
+class Chunk(NamedTuple):
+    batch: pa.RecordBatch
+    panes: Integers | int
+    """The start of each row's pane, or of the one pane of all rows."""
+
+
+class Accumulator:
+    def __init__(
+        self, plan: Plan, threads: int | None = None, counted: Mapping[int, Counts] | None = None
+    ) -> None:
+        self.plan = plan
+        self.threads = max(threads or cores(), 1)
+        self._parts = {pane: [counts] for pane, counts in (counted or {}).items() if counts is not EMPTY}
+        self.rows = sum(parts[0].rows for parts in self._parts.values())
+        self._lock = threading.Lock()
+        self._schema: pa.Schema | None = None
+        self._names: set[str] = set()
+        self._waiting: list[Chunk] = []
+        self._waiting_rows = self._waiting_bytes = 0
+
+    def add(self, chunk: Chunk) -> None:
+        rows = chunk.batch.num_rows
+        if not rows:
+            return
+        with self._lock:
+            schema = chunk.batch.schema
+            if self._schema is None or not schema.equals(self._schema):
+                self._admit(
+                    leaves_of(chunk.batch.slice(0, 0)) if _is_nested(schema) else schema.names, schema
+                )
+            if rows >= _WAITING_ROWS // 2:
+                self._count(chunk)
+            else:
+                self._wait(chunk)
+            self.rows += rows
+
+    def add_all(self, chunks: Iterable[Chunk]) -> None:
+        """All or nothing, even if `chunks` fails part of the way."""
+        chunks = iter(chunks)
+        head = list(itertools.islice(chunks, 2))
+        if len(head) == 1:
+            self.add(head[0])
+            return
+        trial = Accumulator(self.plan, self.threads)
+        for chunk in itertools.chain(head, chunks):
+            trial.add(chunk)
+        counted = trial.settle()
+        with self._lock:
+            self._admit(trial._names, self._schema)
+            for pane, counts in counted.items():
+                self._keep(pane, counts)
+            self.rows += trial.rows
+
+    def settle(self) -> dict[int, Counts]:
+        """Each pane's counts so far."""
+        with self._lock:
+            self._flush()
+            for parts in self._parts.values():
+                if len(parts) > 1:
+                    parts[:] = [merge(parts, self.threads)]
+            return {pane: parts[0] for pane, parts in self._parts.items()}
+
+    def _admit(self, names: Collection[str], schema: pa.Schema | None) -> None:
+        every = self._names.union(names)
+        require_few_columns(max(len(every), len(names)))
+        self._flush()
+        self._names, self._schema = every, schema
+
+    def _wait(self, chunk: Chunk) -> None:
+        try:
+            # A copy, because Arrow data can share memory with NumPy arrays that the caller will fill again.
+            batch = pa.concat_batches([chunk.batch])
+        except pa.ArrowException:
+            self._count(chunk)
+            return
+        self._waiting.append(Chunk(batch, chunk.panes))
+        self._waiting_rows += batch.num_rows
+        self._waiting_bytes += batch.get_total_buffer_size()
+        if (
+            self._waiting_rows >= _WAITING_ROWS
+            or self._waiting_bytes >= _WAITING_BYTES
+            or len(self._waiting) >= _WAITING_BATCHES
+        ):
+            self._flush()
+
+    def _flush(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        self._waiting_rows = self._waiting_bytes = 0
+        for chunk in _joined(waiting):
+            self._count(chunk)
+
+    def _count(self, chunk: Chunk) -> None:
+        batch, starts = chunk
+        for first in range(0, batch.num_rows, _SLICE_ROWS):
+            rows = batch.slice(first, _SLICE_ROWS) if batch.num_rows > _SLICE_ROWS else batch
+            if isinstance(starts, int):
+                panes, groups = [starts], Groups(rows.num_rows)
+            else:
+                panes, codes = number_distinct(starts[first : first + _SLICE_ROWS])
+                groups = Groups(rows.num_rows, len(panes), codes)
+            known = [self._parts[pane][0] if pane in self._parts else EMPTY for pane in panes]
+            for pane, counts in zip(
+                panes, count_batch(rows, self.plan, groups, known, self.threads), strict=True
+            ):
+                self._keep(pane, counts)
+
+    def _keep(self, pane: int, counts: Counts) -> None:
+        parts = self._parts.setdefault(pane, [])
+        parts.append(counts)
+        if len(parts) > _UNMERGED_PARTS:
+            parts[:] = [merge(parts, self.threads)]
+
+
+def _is_nested(schema: pa.Schema) -> bool:
+    return any(
+        each.num_fields or isinstance(each, pa.BaseExtensionType | pa.DictionaryType) for each in schema.types
+    )
+
+
+def _joined(chunks: list[Chunk]) -> list[Chunk]:
+    if len(chunks) <= 1:
+        return chunks
+    try:
+        batch = pa.concat_batches([chunk.batch for chunk in chunks])
+    except pa.ArrowException:
+        # Such as dictionaries whose union is too large for the type of their codes.
+        return chunks
+    if all(isinstance(chunk.panes, int) for chunk in chunks) and len({chunk.panes for chunk in chunks}) == 1:
+        return [Chunk(batch, chunks[0].panes)]
+    return [Chunk(batch, np.concatenate([np.full(each.batch.num_rows, each.panes) for each in chunks]))]

@@ -1,0 +1,116 @@
+"""Two histograms brought onto the same cells, so that they can be compared."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmon.histograms.cells import Side, float32_keys, number_cells, outer_join
+from driftmon.histograms.histogram import (
+    Axis,
+    CategoryHistogram,
+    Floats,
+    Integers,
+    JointHistogram,
+    NumberHistogram,
+)
+
+
+class AlignedNumbers(NamedTuple):
+    """Disjoint cells in ascending order, each with the least and the greatest value that it can hold."""
+
+    lows: Floats
+    highs: Floats
+    reference: Integers
+    current: Integers
+    single: NDArray[np.bool_]
+    """Whether the cell is known to be one repeated value, or nearly so. A heavy cell that is not is blurred."""
+    minimum: float
+    """The reference's, rounded as its values were."""
+    maximum: float
+
+
+def align_numbers(reference: NumberHistogram, current: NumberHistogram) -> AlignedNumbers:
+    """If either side came as float32, both are rounded to it. Crowded buckets are split by the rings."""
+    sides: list[Side] = [
+        (each.keys, each.counts, each.shift, each.minimum, each.maximum, each.ring)
+        for each in (reference, current)
+    ]
+    if reference.float32 or current.float32:
+        sides = [_as_float32(side) for side in sides]
+    return AlignedNumbers(*number_cells(sides[0], sides[1]), *sides[0][3:5])
+
+
+def _as_float32(side: Side) -> Side:
+    keys, counts, shift, minimum, maximum, ring = side
+    rounded = float32_keys(keys, shift, minimum, maximum)
+    rounded.flags.writeable = False
+    with np.errstate(over="ignore"):
+        return rounded, counts, shift, float(np.float32(minimum)), float(np.float32(maximum)), ring
+
+
+@dataclass(frozen=True)
+class AlignedCategories:
+    keys: Integers
+    reference: Integers
+    current: Integers
+    shift: int
+    sides: tuple[CategoryHistogram, CategoryHistogram]
+
+    @property
+    def hashed(self) -> bool:
+        return self.shift > 0
+
+    def name(self, index: int) -> str | None:
+        """A cell's value or, once hashed, a value that leads it on the side where the cell weighs most."""
+        key = int(self.keys[index])
+        first, second = self.sides
+        if self.current[index] / max(second.total, 1) > self.reference[index] / max(first.total, 1):
+            first, second = second, first
+        name = self._name_in(first, key)
+        return self._name_in(second, key) if name is None and not self.hashed else name
+
+    def _name_in(self, side: CategoryHistogram, key: int) -> str | None:
+        if side.shift == self.shift:
+            return side.names.get(key)
+        members = np.flatnonzero(side.keys >> self.shift == key)
+        leaders = members[2 * side.counts[members] > side.counts[members].sum()]
+        return side.names[int(side.keys[leaders[0]])] if len(leaders) else None
+
+
+def align_categories(reference: CategoryHistogram, current: CategoryHistogram) -> AlignedCategories:
+    """If either side is hashed, both are."""
+    shift = max(reference.shift, current.shift)
+    joined = outer_join(
+        reference.keys,
+        reference.counts,
+        shift - reference.shift,
+        current.keys,
+        current.counts,
+        shift - current.shift,
+    )
+    return AlignedCategories(*joined, shift, (reference, current))
+
+
+def align_joints(reference: JointHistogram, current: JointHistogram) -> tuple[Integers, Integers] | None:
+    """Both tables on common axes, or None if a column's kind differs."""
+    if (reference.first.kind, reference.second.kind) != (current.first.kind, current.second.kind):
+        return None
+    height, rows = _common_axis(reference.first, current.first)
+    width, columns = _common_axis(reference.second, current.second)
+    tables = np.zeros((2, height * width), np.int64)
+    for side, joint in enumerate((reference, current)):
+        np.add.at(tables[side], (rows[side][:, None] * width + columns[side]).ravel(), joint.table.ravel())
+    return tables[0].reshape(height, width), tables[1].reshape(height, width)
+
+
+def _common_axis(*axes: Axis) -> tuple[int, list[Integers]]:
+    """Its length, and where each axis's keys fall on it."""
+    shift = max(axis.shift for axis in axes)
+    keys = [axis.keys for axis in axes]
+    if any(axis.float32 for axis in axes):
+        keys = [float32_keys(axis.keys, axis.shift, -np.inf, np.inf) for axis in axes]
+    coarse = [each >> (shift - axis.shift) for each, axis in zip(keys, axes, strict=True)]
+    common, places = np.unique(np.concatenate(coarse), return_inverse=True)
+    return len(common), np.split(places, [len(coarse[0])])

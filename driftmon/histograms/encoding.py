@@ -1,0 +1,187 @@
+"""The bytes of a profile, as in a .dmp file. docs/profiles.md describes the format.
+
+Decoding trusts nothing: sizes are checked before memory is taken, and every record before a kernel merges it.
+"""
+
+import struct
+import zlib
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+import orjson
+import pyarrow as pa
+from pydantic import Field, TypeAdapter
+
+from driftmon import limits
+from driftmon.errors import InputError, LimitError
+from driftmon.histograms.accumulator import UNDATED
+from driftmon.histograms.counts import SEGMENT_CAP, Counts, Total, copy_records
+from driftmon.histograms.grid import Grid
+from driftmon.histograms.jobs import JOINT
+from driftmon.histograms.joints import FIRST_AXIS, SECOND_AXIS
+from driftmon.histograms.layout import FORMS, KNOWN_LAYOUTS, Layout, Origin, Slot, layout_of
+from driftmon.histograms.plan import Plan, plan_from_text
+from driftmon.histograms.unpacking import MOST_VALUES, check_records
+from driftmon.histograms.workspace import workspace
+from driftmon.settings import TimeZone
+
+MAGIC = b"\x89DMP\r\n"
+VERSION = 1
+
+_HEADER = struct.Struct("<6sHIQQ")
+"""Magic, version, CRC-32 of all that follows it, and the decompressed sizes of the index and of the whole body."""
+_CHECKED_FROM = 12
+_INDEX_BYTES = 64 << 20
+_SETTINGS_BYTES = 4 << 20
+_JOINT_FORMS = range(JOINT, (JOINT | FIRST_AXIS | SECOND_AXIS) + 1)
+_YEAR_1, _YEAR_9999 = -62_135_596_800_000_000, 253_370_764_800_000_000
+_LONGEST_PANE = 1 << 55
+
+_Count = Annotated[int, Field(ge=0, le=MOST_VALUES)]
+# As text, because the sums of fixed-point losses can pass 64 bits.
+_Amount = Annotated[str, Field(pattern=r"^-?[0-9]{1,30}$")]
+
+
+class _Part(NamedTuple):
+    """The index's entry for a pane or, with `segment`, for a segment of the pane before it."""
+
+    start: Annotated[int, Field(ge=_YEAR_1, le=_YEAR_9999)] | None
+    segment: tuple[str, str] | None
+    rows: _Count
+    layout: _Count
+    sums: list[tuple[Total, _Amount]]
+
+
+class _Index(NamedTuple):
+    settings: Annotated[str, Field(max_length=_SETTINGS_BYTES)]
+    grid: tuple[Annotated[int, Field(gt=0, le=_LONGEST_PANE)], TimeZone] | None
+    layouts: list[str]
+    parts: list[_Part]
+
+
+class Contents(NamedTuple):
+    plan: Plan
+    grid: Grid | None
+    panes: Mapping[int, Counts]
+
+
+def encode(contents: Contents) -> bytes:
+    layouts: dict[Layout, int] = {}
+    parts, sizes, packed = [], [], []
+    for start, segment, counts in _walk(contents.panes):
+        sums = [(total, str(amount)) for total, amount in counts.sums.items()]
+        parts.append((start, segment, counts.rows, layouts.setdefault(counts.layout, len(layouts)), sums))
+        sizes.append(counts.records.sizes)
+        packed.append(counts.records.packed[: counts.records.sizes.sum()])
+    grid = contents.grid and (contents.grid.every, contents.grid.zone)
+    index = orjson.dumps((contents.plan.text, grid, [layout.text.decode() for layout in layouts], parts))
+    offsets = np.concatenate([[0], *sizes]).cumsum().astype("<i8")
+    body = b"".join([index, offsets.data, *packed])
+    rest = struct.pack("<QQ", len(index), len(body)) + pa.compress(body, "zstd", asbytes=True)
+    return MAGIC + struct.pack("<HI", VERSION, zlib.crc32(rest)) + bytes(rest)
+
+
+def _walk(panes: Mapping[int, Counts]) -> Iterator[tuple[int | None, tuple[str, str] | None, Counts]]:
+    for start, counts in sorted(panes.items()):
+        yield None if start == UNDATED else start, None, counts
+        for by, segments in counts.segments.items():
+            for name, segment in segments.items():
+                yield None, (by, name), segment
+
+
+def decode(data: bytes) -> Contents:
+    if len(data) < _HEADER.size or data[: len(MAGIC)] != MAGIC:
+        raise InputError("this is not a driftmon profile")
+    _, version, checksum, index_size, body_size = _HEADER.unpack_from(data)
+    if version != VERSION:
+        raise InputError(
+            f"the profile has format version {version}, and this driftmon reads version {VERSION}"
+        )
+    if zlib.crc32(memoryview(data)[_CHECKED_FROM:]) != checksum:
+        raise InputError("the profile is damaged or cut short: its checksum does not match")
+    if body_size > limits.DECODED_BYTES or index_size > _INDEX_BYTES:
+        raise LimitError(
+            f"the profile unpacks to more than {limits.DECODED_BYTES >> 20} MiB, or its index to more than "
+            f"{_INDEX_BYTES >> 20} MiB; count it in longer panes or in several parts"
+        )
+    try:
+        body = pa.decompress(memoryview(data)[_HEADER.size :], body_size, "zstd", asbytes=True)
+        return _decode_body(_adapter(_Index).validate_json(body[:index_size]), memoryview(body)[index_size:])
+    except (ValueError, OSError, pa.ArrowException) as error:
+        raise InputError(f"the profile is damaged: {str(error).splitlines()[0][:200]}") from error
+
+
+@cache
+def _adapter(shape: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
+def _require(holds: object, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)
+
+
+def _decode_body(index: _Index, buffers: memoryview) -> Contents:
+    plan, grid = plan_from_text(index.settings), index.grid and Grid(*index.grid)
+    layouts = [KNOWN_LAYOUTS.get(text.encode()) or _decode_layout(text) for text in index.layouts]
+    _require(all(part.layout < len(layouts) for part in index.parts), "a part has no layout")
+    count = sum(len(layouts[part.layout].slots) for part in index.parts)
+    _require(8 * count < len(buffers), "it has too few records")
+    offsets = np.frombuffer(buffers, "<i8", count + 1).astype(np.int64)
+    packed = np.frombuffer(buffers[offsets.nbytes :], np.uint8)
+    _require(offsets[0] == 0 and offsets[-1] == len(packed), "its records do not fill it")
+    _require((offsets[1:] >= offsets[:-1]).all(), "its records overlap")
+    addresses, sizes = offsets[:-1] + packed.ctypes.data, offsets[1:] - offsets[:-1]
+
+    panes: dict[int, Counts] = {}
+    segments: dict[str, dict[str, Counts]] = {}
+    first = 0
+    for part in index.parts:
+        layout = layouts[part.layout]
+        mine = slice(first, first := first + len(layout.slots))
+        sums = {total: int(amount) for total, amount in part.sums}
+        counts = Counts(part.rows, layout, copy_records(addresses[mine], sizes[mine].copy()), sums, {})
+        _check_counts(counts)
+        if part.segment:
+            by, name = part.segment
+            _require(panes and by in plan.settings.segments, "a segment belongs to nothing")
+            _require(name not in segments.setdefault(by, {}), "a segment comes twice")
+            segments[by][name] = counts
+            _require(len(segments[by]) <= SEGMENT_CAP, "it has too many segments")
+        else:
+            start, segments = UNDATED if part.start is None else part.start, {}
+            _require(start not in panes, "a pane comes twice")
+            panes[start] = counts._replace(segments=segments)
+    if starts := [start for start in panes if start != UNDATED]:
+        _require(grid and grid.floor_all(np.array(starts)).tolist() == starts, "its panes are off their grid")
+    return Contents(plan, grid, panes)
+
+
+def _decode_layout(text: str) -> Layout:
+    origins, slots = _adapter(tuple[dict[str, Origin], list[Slot]]).validate_json(text)
+    for role, form, columns in slots:
+        forms, width = (FORMS.values(), 1) if role == "column" else (_JOINT_FORMS, 2)
+        _require(form in forms and len(columns) == width and columns[0] in origins, "a record is of nothing")
+    _require(len(set(slots)) == len(slots), "a record comes twice")
+    _require(all(len(name) <= limits.NAME_BYTES + 8 for name in origins), "a column's name is too long")
+    _require(all(len(origin.parents) <= limits.NESTING for origin in origins.values()), "it nests too deep")
+    return layout_of(origins, slots)
+
+
+def _check_counts(counts: Counts) -> None:
+    layout, records, sums = counts.layout, counts.records, counts.sums
+    values = check_records(workspace(), layout.forms, records.addresses, records.sizes).tolist()
+    _require(min(values, default=0) >= 0, "a histogram is not sound")
+    for (what, _), amount in sums.items():
+        least = -counts.rows if what == "total" else 1
+        _require(least <= amount and (what == "model" or amount <= MOST_VALUES), "a sum is out of range")
+    # Only sums, and slots that do not count rows, can explain more values than rows.
+    if max(values, default=0) > counts.rows or sums:
+        for (role, form, (name, *_)), found in zip(layout.slots, values, strict=True):
+            present = sums.get(("text_rows", name), 0) if form == FORMS["text"] else found
+            _require(present or not found, "it has tokens without text")
+            total = counts.rows + sums.get(("total", name), 0)
+            _require(role != "column" or present <= total, "a column has more values than rows")
+            _require(role == "column" or sums or found <= total, "a pair has more values than rows")

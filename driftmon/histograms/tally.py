@@ -1,0 +1,199 @@
+"""Sorted keys with counts, which every kind of histogram is built on: collecting, coarsening and adding.
+
+A tally's shift is the least at which its keys fit a budget. That depends on the set of keys alone and can only
+grow with the set, which is why parts counted apart add up to exactly what counting them together gives.
+"""
+
+from driftmon.histograms.kernel import subkernel
+from driftmon.histograms.machine import Integers, leading_zeros, load_byte, signed, unsigned
+from driftmon.histograms.packing import read_tally
+from driftmon.histograms.workspace import Tally, Work
+
+_INSERTION_SORT_SIZE = 96
+
+
+@subkernel
+def clear(values: Integers) -> None:
+    for index in range(len(values)):
+        values[index] = 0
+
+
+@subkernel
+def total_of(counts: Integers) -> int:
+    total = 0
+    for index in range(len(counts)):
+        total += counts[index]
+    return total
+
+
+@subkernel
+def coarsen(tally: Tally, shift: int) -> None:
+    extra = shift - tally.shift
+    tally.shift = shift
+    if extra == 0 or tally.size == 0:
+        return
+    last, previous, count = 0, tally.keys[0] >> extra, 0
+    for index in range(tally.size):
+        key = tally.keys[index] >> extra
+        is_new = key != previous
+        last += is_new
+        count = tally.counts[index] + (0 if is_new else count)
+        tally.keys[unsigned(last)] = previous = key
+        tally.counts[unsigned(last)] = count
+    tally.size = last + 1
+
+
+@subkernel
+def fit(work: Work, tally: Tally, budget: int, hashed_shift: int) -> None:
+    """Coarsen a tally that is over budget: to `hashed_shift` or, if that is 0, as little as will do."""
+    if tally.size <= budget:
+        return
+    extra = 0
+    if not hashed_shift:
+        joined_by = work.digits
+        clear(joined_by[:65])
+        for index in range(tally.size - 1):
+            joined_by[64 - leading_zeros(tally.keys[index] ^ tally.keys[index + 1])] += 1
+        size = tally.size
+        while size > budget:
+            extra += 1
+            size -= joined_by[extra]
+    coarsen(tally, max(hashed_shift, tally.shift + extra))
+
+
+@subkernel
+def add(target: Tally, source: Tally) -> None:
+    """Add `source` to `target`, both brought to the coarser shift."""
+    shift = max(target.shift, source.shift)
+    coarsen(target, shift)
+    coarsen(source, shift)
+    # Merged from the back, so that no entry of the target is overwritten before it is read.
+    end = out = target.size + source.size
+    mine, theirs = target.size - 1, source.size - 1
+    while mine >= 0 and theirs >= 0:
+        my_key, their_key = target.keys[unsigned(mine)], source.keys[unsigned(theirs)]
+        take_mine, take_theirs = my_key >= their_key, their_key >= my_key
+        count = target.counts[unsigned(mine)] * take_mine + source.counts[unsigned(theirs)] * take_theirs
+        out -= 1
+        target.keys[unsigned(out)], target.counts[unsigned(out)] = max(my_key, their_key), count
+        mine -= take_mine
+        theirs -= take_theirs
+    for index in range(theirs + 1):
+        target.keys[index], target.counts[index] = source.keys[index], source.counts[index]
+    kept = max(mine, theirs) + 1
+    for index in range(end - out):
+        target.keys[unsigned(kept + index)] = target.keys[unsigned(out + index)]
+        target.counts[unsigned(kept + index)] = target.counts[unsigned(out + index)]
+    target.size = kept + end - out
+
+
+@subkernel
+def add_packed(work: Work, target: Tally, cursors: Integers, budget: int, hashed_shift: int) -> None:
+    """Make `target` the sum of the packed tallies at `cursors`, and move each cursor past its tally."""
+    target.size = target.shift = 0
+    for cursor in cursors:
+        target.shift = max(target.shift, load_byte(cursor))
+    for index in range(len(cursors)):
+        cursors[index] = read_tally(cursors[index], work.part)
+        add(target, work.part)
+        fit(work, target, budget, hashed_shift)
+
+
+@subkernel
+def take_occupied(tally: Tally, counts: Integers, first_key: int) -> None:
+    """Fill a tally from the counts of consecutive keys, which are left as zeros."""
+    size = 0
+    for index in range(len(counts)):
+        count = counts[index]
+        tally.keys[unsigned(size)], tally.counts[unsigned(size)] = first_key + index, count
+        size += count != 0
+    clear(counts)
+    tally.size = size
+
+
+@subkernel
+def slot_of(work: Work, key: int) -> int:
+    """Where the hash table has, or would put, one more than a key's position in `work.spare`."""
+    slot = (unsigned(key ^ (key >> 29)) * work.multiplier) >> work.table_shift
+    while work.table[slot] and work.spare.keys[work.table[slot] - unsigned(1)] != key:
+        slot = (slot + unsigned(1)) & (~unsigned(0) >> work.table_shift)
+    return slot
+
+
+@subkernel
+def collect(work: Work, keys: Integers, shift: int, limit: int) -> int:
+    """Count shifted keys into `work.spare`, unsorted, up to `limit` distinct ones. Returns how many were taken.
+
+    `work.origins` gets the position at which each was first seen.
+    """
+    found = work.spare
+    work.table_shift = max(leading_zeros(min(len(keys), limit) - 1 | 7) - 3, 48)
+    for slot in range(1 << (64 - signed(work.table_shift))):
+        work.table[slot] = 0
+    found.size, found.shift = 0, shift
+    for index in range(len(keys)):
+        key = keys[index] >> shift
+        slot = slot_of(work, key)
+        if work.table[slot]:
+            found.counts[work.table[slot] - unsigned(1)] += 1
+        elif found.size == limit:
+            return index
+        else:
+            found.keys[found.size], found.counts[found.size], work.origins[found.size] = key, 1, index
+            found.size += 1
+            work.table[slot] = found.size
+    return len(keys)
+
+
+@subkernel
+def position_of(work: Work, key: int) -> int:
+    """Where a collected key is in `work.spare`."""
+    return signed(work.table[slot_of(work, key)]) - 1
+
+
+@subkernel
+def sort_collected(work: Work, tally: Tally) -> None:
+    found = work.spare
+    tally.size, tally.shift = found.size, found.shift
+    keys = tally.keys[: tally.size]
+    for index in range(len(keys)):
+        keys[index] = found.keys[index]
+    if len(keys) > _INSERTION_SORT_SIZE:
+        _radix_sort(keys, tally.counts[: tally.size], work.digits)
+    else:
+        _insertion_sort(keys)
+    for index in range(len(keys)):
+        tally.counts[index] = found.counts[position_of(work, keys[index])]
+
+
+@subkernel
+def _insertion_sort(keys: Integers) -> None:
+    for index in range(len(keys)):
+        key, place = keys[index], index
+        while place and keys[unsigned(place - 1)] > key:
+            keys[unsigned(place)] = keys[unsigned(place - 1)]
+            place -= 1
+        keys[unsigned(place)] = key
+
+
+@subkernel
+def _radix_sort(keys: Integers, spare: Integers, places: Integers) -> None:
+    differing = 0
+    for index in range(len(keys)):
+        differing |= keys[index] ^ keys[0]
+    for shift in range(0, 64, 8):
+        if (differing >> shift) & 255 == 0:
+            continue
+        sign = 128 if shift == 56 else 0
+        clear(places[:256])
+        for key in keys:
+            places[((key >> shift) & 255) ^ sign] += 1
+        start = 0
+        for digit in range(256):
+            places[digit], start = start, start + places[digit]
+        for key in keys:
+            digit = ((key >> shift) & 255) ^ sign
+            spare[unsigned(places[digit])] = key
+            places[digit] += 1
+        for index in range(len(keys)):
+            keys[index] = spare[index]

@@ -1,0 +1,48 @@
+"""One pool of threads for all counting and merging. It starts on first use, and afresh in a forked process."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+@cache
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(cores() - 1, 1), thread_name_prefix="driftmon-count")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def map_in_threads(
+    function: Callable[[_Item], _Result], items: Sequence[_Item], threads: int
+) -> list[_Result]:
+    """The caller works too and never waits for a thread to come free, so calls can nest and overlap."""
+    results: dict[int, _Result] = {}
+    remaining = iter(range(len(items)))
+
+    def work() -> None:
+        for index in remaining:
+            results[index] = function(items[index])
+
+    helpers = []
+    # The pool takes no work once the interpreter is shutting down.
+    with suppress(RuntimeError):
+        for _ in range(min(threads, len(items)) - 1):
+            helpers.append(_pool().submit(work))
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [results[index] for index in range(len(items))]
