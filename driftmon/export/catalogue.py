@@ -50,7 +50,7 @@ HELP = {
     "columns": "Columns with this status in the latest window.",
     "window_rows": "Rows in the latest window.",
     "reference_rows": "Rows in the latest window's reference.",
-    "window_end_timestamp_seconds": "When the latest window ends, on the data's clock.",
+    "window_end_timestamp_seconds": "When the latest window that had rows ends, on the data's clock.",
     "reference_info": "Always 1; names the reference in use.",
     "dropped_series": "Series left out because the monitor has more than the limit.",
     "rows_total": "Rows counted.",

@@ -11,8 +11,9 @@ def monitor_series(monitor: MonitorStatus) -> Iterator[Series]:
     snapshot = monitor.snapshot
     yield "rows_total", {}, snapshot.rows
     yield "late_rows_total", {}, snapshot.late_rows
-    for reason, count in monitor.rejected.items():
+    for reason, count in {**monitor.rejected, "future_time": snapshot.future_rows}.items():
         yield "rejected_total", {"reason": reason}, count
+    yield "window_rows", {}, snapshot.window_rows
     yield "last_row_timestamp_seconds", {}, _seconds(snapshot.last_row)
     yield "last_evaluation_timestamp_seconds", {}, _seconds(snapshot.last_evaluation)
     yield "next_evaluation_timestamp_seconds", {}, _seconds(snapshot.next_evaluation)

@@ -46,9 +46,8 @@ _CAUSE = {
     "mix": "cause_mix_divergence",
 }
 _MODEL = {key: f"model_{key}" for key in ("loss", "reference_loss", "label_entropy", "labelled_ratio")}
-_WINDOW = _names("reference_rows", rows="window_rows")
 
-_MEASURES_WITHOUT_METRIC = {"entropy_change", "volume", "stalled"}
+_MEASURES_WITHOUT_METRIC = {"entropy_change", "volume"}
 
 
 def score_series(snapshot: Snapshot) -> Iterator[Series]:
@@ -126,7 +125,7 @@ def _window(report: ReportDict | None) -> Iterator[Series]:
     for status in get_args(Status):
         yield "columns", {"status": status}, statuses[status]
     if report:
-        yield from _figures(report, _WINDOW, {})
+        yield "reference_rows", {}, report["reference_rows"]
         if end := report["window_end"]:
             yield "window_end_timestamp_seconds", {}, datetime.fromisoformat(end).timestamp()
 
