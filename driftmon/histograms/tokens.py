@@ -26,10 +26,11 @@ def tokenize(array: pa.Array) -> tuple[pa.Array, Integers, Integers]:
     text = (text.dictionary_decode() if isinstance(text, pa.DictionaryArray) else text).cast(
         pa.large_string()
     )
+    rewrites: tuple[tuple[str, str], ...] = _REWRITES
     if pc.all(pc.string_is_ascii(text)).as_py() is False:
-        text, rewrites = pc.utf8_lower(pc.utf8_normalize(text, "NFKC")), _REWRITES + _UNSPACED_REWRITES
-    else:
-        text, rewrites = pc.ascii_lower(text), _REWRITES
+        text, rewrites = pc.utf8_normalize(text, "NFKC"), _REWRITES + _UNSPACED_REWRITES
+    # Not the quicker `ascii_lower`: pyarrow 27's reads the wrong bytes of a slice that was cast.
+    text = pc.utf8_lower(text)
     for pattern, replacement in rewrites:
         text = pc.replace_substring_regex(text, pattern, replacement)
     lists = pc.ascii_split_whitespace(text.fill_null(""))
