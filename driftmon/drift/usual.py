@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 DEVIATIONS = 4.5
-_MEDIAN_DEVIATION_TO_STANDARD = 1.4826
+MEDIAN_DEVIATION_TO_STANDARD = 1.4826
 
 
 class Usual(NamedTuple):
@@ -23,7 +23,7 @@ class Usual(NamedTuple):
 def usual_ranges(distances: NDArray[np.float32], scores: NDArray[np.float32]) -> list[Usual]:
     """One range for each row of earlier distances and their scores. NaN pads a row, and never fills it."""
     middle = _medians(distances)
-    deviation = _MEDIAN_DEVIATION_TO_STANDARD * _medians(np.abs(distances - middle[:, None]))
+    deviation = MEDIAN_DEVIATION_TO_STANDARD * _medians(np.abs(distances - middle[:, None]))
     excess = (middle + DEVIATIONS * deviation) ** 2
     # JS ends at 1, so without the cap a restless column could never alert.
     cap = (np.fmax.reduce(scores, axis=1) + 1) / 2

@@ -48,16 +48,6 @@ class Grid:
             return instant - duration
         return self._from_wall(self._to_wall(instant) - duration)
 
-    def nests_in(self, other: "Grid") -> bool:
-        """Whether each of these panes lies within one of `other`'s."""
-        if other.every % self.every:
-            return False
-        if self._is_even and other._is_even:
-            return (other._origin - self._origin) % self.every == 0
-        if self._is_even:
-            return HOUR % self.every == 0 and (other._usual_offset + self._origin) % self.every == 0
-        return self.zone == other.zone and (other._origin - self._origin) % self.every == 0
-
     @cached_property
     def _is_even(self) -> bool:
         return self.every <= HOUR or self.zone == "UTC"

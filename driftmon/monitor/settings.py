@@ -107,5 +107,5 @@ class MonitorSettings(ScoringSettings):
 
     @property
     def on_event_time(self) -> bool:
-        """Whether rows bring their own times. The configuration, which knows the time column, overrides it."""
+        """Whether rows bring their own times. The configuration knows the time column, and overrides it."""
         return False

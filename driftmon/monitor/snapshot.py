@@ -33,8 +33,13 @@ class Score(NamedTuple):
 @dataclass(frozen=True)
 class Snapshot:
     name: str
+    zone: str = "UTC"
     rows: int = 0
     late_rows: int = 0
+    future_rows: int = 0
+    """Rows dated too far ahead to be kept."""
+    window_rows: int | None = None
+    """The rows of the latest window, even if it had none."""
     last_row: int | None = None
     last_evaluation: int | None = None
     next_evaluation: int | None = None
@@ -42,6 +47,7 @@ class Snapshot:
     reference: Mapping[str, str] = field(default_factory=dict)
     """The reference in use: `type`, and for a file also `path` and `digest`."""
     report: ReportDict | None = None
+    """Of the latest window that had rows."""
     checks: Sequence[Check] = ()
     alerts: Sequence[Alert] = ()
     accepted: Sequence[str] = ()

@@ -1,0 +1,103 @@
+"""Scores one window against its reference, and says which columns are at fault. Changes no state."""
+
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from driftmon.drift.check import Check, Subject
+from driftmon.drift.report import Report
+from driftmon.drift.score import score
+from driftmon.drift.settings import ScoringSettings
+from driftmon.drift.usual import Usual
+from driftmon.histograms.profile import Profile
+from driftmon.monitor.references import Reference
+
+
+def columns_of(subject: Subject, settings: ScoringSettings) -> Sequence[str]:
+    if subject.measure == "loss" and settings.model:
+        return settings.model.inputs
+    return (subject.column, subject.paired_with) if subject.paired_with else (subject.column,)
+
+
+def needs_reference(subject: Subject, settings: ScoringSettings) -> bool:
+    """Declared shares and a limit on missing values hold whatever came before, so nothing is learned."""
+    if subject.measure == "null_ratio":
+        return False
+    return subject.measure in ("schema", "relation") or not settings.expect_for(subject.column)
+
+
+class Verdict(NamedTuple):
+    report: Report
+    reference: Profile
+    checks: Sequence[Check]
+    """Those of the report that are not warming up."""
+    drifted: Mapping[str, float]
+    """The columns that differ from their reference, with how far the worst check is above its noise."""
+
+
+class _Where(Container[Subject]):
+    def __init__(self, holds: Callable[[Subject], bool]) -> None:
+        self._holds = holds
+
+    def __contains__(self, subject: object) -> bool:
+        return isinstance(subject, Subject) and self._holds(subject)
+
+
+@dataclass(frozen=True)
+class Trial:
+    settings: ScoringSettings
+    current: Profile
+    usual: Mapping[Subject, Usual]
+    is_warming_up: Callable[[Subject], bool]
+    ease: Callable[[Check], Check]
+
+    def run(self, reference: Reference, ongoing: Container[str]) -> Verdict:
+        verdict = self._against(reference.profile)
+        if not verdict.drifted:
+            return verdict
+        profile, left = reference.profile, dict(verdict.drifted)
+        for alternative, columns in reference.alternatives(verdict.drifted):
+            if columns := [column for column in columns if column in left]:
+                second = self._against(profile.with_columns(alternative, columns))
+                if explained := self._explained(columns, verdict, second):
+                    profile = profile.with_columns(alternative, explained)
+                    left = {column: excess for column, excess in left.items() if column not in explained}
+        unsure = self._on_an_edge(reference, {column for column in left if column not in ongoing}, verdict)
+        return self._against(profile, unsure) if unsure or profile is not reference.profile else verdict
+
+    def _against(self, reference: Profile, unsure: Collection[str] = ()) -> Verdict:
+        def waits(subject: Subject) -> bool:
+            return self.is_warming_up(subject) or subject.column in unsure or subject.paired_with in unsure
+
+        report = score(reference, self.current, self.settings, self.usual, _Where(waits), self.ease)
+        checks = [check for check in report.checks if not waits(check.subject)]
+        drifted: dict[str, float] = {}
+        for check in checks:
+            if check.severity and needs_reference(check.subject, self.settings):
+                for column in columns_of(check.subject, self.settings):
+                    drifted[column] = max(drifted.get(column, 0.0), check.value - check.noise)
+        return Verdict(report, reference, checks, drifted)
+
+    def _explained(self, columns: Iterable[str], first: Verdict, second: Verdict) -> set[str]:
+        # Passing is not enough, since anything passes against too few rows: the fit must be far better.
+        explained = {column for column in columns if column not in second.drifted}
+        seconds = {check.subject: check for check in second.checks}
+        for check in first.checks:
+            if check.severity and needs_reference(check.subject, self.settings):
+                again = seconds.get(check.subject)
+                fits = again.value - again.noise < (check.value - check.noise) / 2 if again else False
+                if not fits and check.subject.measure != "schema":
+                    explained -= set(columns_of(check.subject, self.settings))
+        return explained
+
+    def _on_an_edge(self, reference: Reference, columns: Collection[str], verdict: Verdict) -> set[str]:
+        """Columns that usually change more at about this time than they differ from a blurred reference."""
+        if not columns or not (around := reference.surroundings()):
+            return set()
+        return {
+            check.subject.column
+            for check in score(*around, self.settings).checks
+            if check.subject.measure == "js"
+            and check.subject.column in columns
+            and check.value - check.noise > verdict.drifted[check.subject.column]
+        }
