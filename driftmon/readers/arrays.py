@@ -1,6 +1,6 @@
 """Small operations on Arrow arrays that the readers share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 
 import numpy as np
@@ -92,6 +92,16 @@ def batch_of(columns: list[pa.Array], names: list[str], rows: int) -> pa.RecordB
     if columns:
         return pa.RecordBatch.from_arrays(columns, names=names)
     return pa.RecordBatch.from_arrays([pa.nulls(rows)], names=[""]).select([])
+
+
+def replaced(batch: pa.RecordBatch, columns: Mapping[int, pa.Array]) -> pa.RecordBatch:
+    """With other arrays at those positions."""
+    if len(columns) > 1:
+        merged = [columns[at] if at in columns else batch.column(at) for at in range(batch.num_columns)]
+        return pa.RecordBatch.from_arrays(merged, names=batch.schema.names)
+    for position, column in columns.items():
+        batch = batch.set_column(position, batch.schema.field(position).name, column)
+    return batch
 
 
 def filtered(array: pa.Array, keep: pa.Array) -> pa.Array:

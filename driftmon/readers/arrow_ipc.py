@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 import pyarrow as pa
 
 from driftmon.errors import InputError
-from driftmon.readers import arrays
 from driftmon.readers.errors import CutShortError
 
 FILE_MAGIC = b"ARROW1"
-_SMALL_BATCH_ROWS = 4096
+_JOINED_ROWS = 8192
 _MOST_JOINED = 1024
 
 
@@ -17,7 +16,8 @@ def read_stream(
     stream: pa.NativeFile, admit: Callable[[pa.RecordBatch], pa.RecordBatch] = lambda batch: batch
 ) -> Iterator[pa.RecordBatch]:
     try:
-        yield from _joined(_validated(admit(batch)) for batch in pa.ipc.open_stream(stream))
+        for batch in pa.ipc.open_stream(stream):
+            yield _validated(admit(batch))
     except (OSError, pa.ArrowInvalid) as error:
         if str(error).startswith(("Expected to", "Tried reading schema", "IPC stream ended")):
             raise CutShortError("the Arrow stream is cut short") from None
@@ -29,7 +29,7 @@ def read_file(source: pa.NativeFile) -> Iterator[pa.RecordBatch]:
     if size < 2 * len(FILE_MAGIC) or source.read_at(len(FILE_MAGIC), size - len(FILE_MAGIC)) != FILE_MAGIC:
         raise CutShortError("the Arrow file is cut short: it has no footer")
     file = pa.ipc.open_file(source)
-    return _joined(_validated(file.get_batch(index)) for index in range(file.num_record_batches))
+    return (_validated(file.get_batch(index)) for index in range(file.num_record_batches))
 
 
 def _validated(batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -41,25 +41,26 @@ def _validated(batch: pa.RecordBatch) -> pa.RecordBatch:
     return batch
 
 
-def _joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Runs of small batches as one, because each batch has a fixed cost further on."""
     run: list[pa.RecordBatch] = []
     rows = 0
     for batch in batches:
-        run.append(batch)
         rows += len(batch)
-        if rows >= _SMALL_BATCH_ROWS or len(run) >= _MOST_JOINED:
+        if run and (
+            rows > _JOINED_ROWS or len(run) >= _MOST_JOINED or not batch.schema.equals(run[0].schema)
+        ):
+            yield from _join(run)
+            run, rows = [], len(batch)
+        run.append(batch)
+        if rows >= _JOINED_ROWS:
             yield from _join(run)
             run, rows = [], 0
     yield from _join(run)
 
 
 def _join(run: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
-    if len(run) > 1 and len(run[-1]) >= _SMALL_BATCH_ROWS:
-        return [*_join(run[:-1]), run[-1]]
     try:
-        return (
-            [arrays.single_batch(pa.Table.from_batches(run))] if len(run) > 1 and run[0].num_columns else run
-        )
-    except pa.ArrowException:
+        return [pa.concat_batches(run)] if len(run) > 1 and run[0].num_columns else run
+    except pa.ArrowException:  # such as dictionaries that together outgrow their indices
         return run

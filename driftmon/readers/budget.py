@@ -1,7 +1,7 @@
 """What one input may use of `driftmon.limits`. Decoders charge it before they allocate."""
 
 from driftmon import limits
-from driftmon.errors import LimitError
+from driftmon.errors import InputError, LimitError
 
 VALUE_COST = 8
 """The least that a value counts for, in bytes: nulls and repeats take no room until they are counted."""
@@ -12,12 +12,14 @@ class Budget:
         self._bytes = self._values = self._rows = 0
 
     def spend(self, *, size: int = 0, values: int = 0, rows: int = 0) -> None:
-        self._bytes += max(size, 0)
-        self._values += max(values, 0)
-        self._rows += max(rows, 0)
+        if size < 0 or values < 0 or rows < 0:
+            raise InputError("the data is damaged: it states a negative size")
+        self._bytes += size
+        self._values += values
+        self._rows += rows
         if self._rows > limits.REQUEST_ROWS:
             raise LimitError(f"more than {limits.REQUEST_ROWS:,} rows; send them in parts")
-        if max(self._bytes, self._values * VALUE_COST) > limits.DECODED_BYTES:
+        if self._bytes > limits.DECODED_BYTES or self._values * VALUE_COST > limits.DECODED_BYTES:
             raise LimitError(f"more than {limits.DECODED_BYTES >> 20} MiB once decoded; send it in parts")
 
 

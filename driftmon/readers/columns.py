@@ -12,10 +12,10 @@ from driftmon.readers import arrays
 from driftmon.readers.arrays import count_present, map_values, null_where, plain
 from driftmon.readers.dates import INSTANT, from_epoch, read_dates
 from driftmon.readers.errors import quoted
-from driftmon.readers.guessing import FEW, guess_form
+from driftmon.readers.guessing import FEW, guess_form, has_code
 from driftmon.readers.memory import Form, Memory, Reading
 from driftmon.readers.numbers import exactly
-from driftmon.readers.rows import Piece
+from driftmon.readers.rows import Origin, Piece
 from driftmon.readers.spellings import BOOLEANS, LOOSE_BOOLEANS, NO_NUMBER, NO_TEXT
 from driftmon.readers.style import Style
 
@@ -36,7 +36,7 @@ class Columns:
         self._style = style
         self._source = source
         self._is_whole = is_whole
-        self._read_before: set[str] = set()
+        self.has_read_rows = False
         self.found: dict[str, Reading] = {}
         self.spelled_out: set[str] = set()
         """Number columns that Arrow cannot read by itself."""
@@ -46,15 +46,11 @@ class Columns:
         return self.found.get(name) or self._memory.readings.get(name)
 
     def read(self, name: str, column: pa.Array, piece: Piece, kind: Kind | None, is_key: bool) -> pa.Array:
-        """`is_key` if values are told apart rather than measured, as those of a segment are."""
         if column.null_count == len(column):
             return column
         if arrays.is_text(column.type):
-            result = self._read_text(name, column, piece, kind, is_key)
-        else:
-            result = self._read_typed(name, column, piece)
-        self._read_before.add(name)
-        return result
+            return self._read_text(name, column, piece, kind, is_key)
+        return self._read_typed(name, column, piece)
 
     def report_strays(self) -> None:
         for name, (count, piece, row) in self.strays.items():
@@ -82,7 +78,7 @@ class Columns:
         reading = self.reading(name) or self._first_reading(name, text, piece, kind)
         if reading.form == "label" and piece.origin == "csv" and _spells_booleans(text):
             return _read_booleans(text)
-        if reading.origin == piece.origin == "typed" and reading.form != "time" and kind != "number":
+        if is_as_known(text.type, piece.origin, reading, kind):
             return text
         is_label = kind in ("category", "text")
         if reading.form == "time" and not (is_label and reading.origin != "typed"):
@@ -115,10 +111,11 @@ class Columns:
         reading = Reading(form or "code", piece.origin)
         if form in ("words", "code") and piece.origin != "csv":
             reading = reading._replace(verbatim=_verbatim_values(text))
-        # A few words may be strays that came before the first number.
-        is_sure = (
-            piece.origin == "typed" or form != "words" or self._lean(name, evidence, 0, short_file=False)
+        # A few words may be strays before the first number, and a quoted "12" may be followed by "12.5".
+        is_doubtful = form == "words" or (
+            form == "code" and not bare and not self._is_whole and not has_code(text)
         )
+        is_sure = piece.origin == "typed" or not is_doubtful or self._lean(name, evidence, 0)
         if form and is_sure:
             self.found[name] = reading
             self._memory.leaning.pop(name, None)
@@ -145,7 +142,7 @@ class Columns:
         """The values, with stray words as missing; or None if the column has turned into text."""
         words = values.null_count - text.null_count
         if (words or self._memory.leaning) and not is_forced:
-            short_file = self._is_whole and name not in self._read_before
+            short_file = self._is_whole and not self.has_read_rows
             if self._lean(name, words, count_present(values), short_file) and words:
                 return None
         if words:
@@ -160,6 +157,17 @@ class Columns:
         if lead > 0 and len(leaning) < 10_000:
             leaning[name] = lead
         return lead >= _TURNING_LEAD or (short_file and words > values)
+
+
+def is_as_known(arrow_type: pa.DataType, origin: Origin, reading: Reading | None, kind: Kind | None) -> bool:
+    """Whether reading a column would leave it as it is, whatever its values."""
+    if reading is None:
+        return False
+    is_typed = origin == reading.origin == "typed"
+    if not arrays.is_text(arrow_type):
+        return is_typed or reading.form not in ("code", "time")
+    is_verbatim = "csv" not in (origin, reading.origin) and reading.form in ("words", "code", "label")
+    return kind != "number" and (is_verbatim or (is_typed and reading.form != "time"))
 
 
 def expected_readings(kinds: Mapping[str, Kind]) -> dict[str, Reading]:

@@ -99,7 +99,9 @@ def instants_of(stamps: pa.Array, zone: str | None) -> pa.Array:
     """The instants of Arrow timestamps or dates. Those without a zone of their own are in `zone`."""
     if pa.types.is_date(stamps.type):
         stamps = stamps.cast(pa.timestamp("ms"), safe=False)
-    instants = from_epoch(stamps.view(pa.int64()), stamps.type.unit)
+    instants = stamps.view(pa.int64())
+    if stamps.type.unit != "us" or not _is_in_range(instants):
+        instants = from_epoch(instants, stamps.type.unit)
     return instants if stamps.type.tz else _localise(instants, zone)
 
 
@@ -119,6 +121,13 @@ def from_epoch(counts: pa.Array, unit: str | None = None) -> pa.Array:
         else:
             instants = np.where(scale == 1, numbers.astype(np.int64) // 1000, numbers * (scale // 1000))
     return pa.array(instants, pa.int64(), mask=unusable if unusable.any() else None)
+
+
+def _is_in_range(instants: pa.Array) -> bool:
+    if instants.null_count or not len(instants):
+        return False
+    numbers = instants.to_numpy()
+    return bool(numbers.min() >= _EARLIEST and numbers.max() < _LATEST)
 
 
 def _localise(wall_times: pa.Array, zone: str | None) -> pa.Array:

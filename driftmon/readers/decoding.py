@@ -18,6 +18,7 @@ from driftmon.readers.media import Format
 from driftmon.readers.rows import Piece
 from driftmon.readers.settings import ReadSettings
 from driftmon.readers.streams import Content
+from driftmon.readers.untrusted_arrow import read_arrow
 
 RecordsEnd = Callable[[bytes | bytearray], int]
 
@@ -42,7 +43,8 @@ class Decoder:
                 return
             text = self._as_utf8(content)
             if streams.text_format(text.head, file.path) == "csv":
-                yield from self._delimited(text, conversion, start, end)
+                layout = self._layout(text.head[:end], conversion)
+                yield from _delimited(text, layout, conversion, start, end, None)
             elif is_line_based(text.head):
                 yield from self._json.lines(_chunks(text, streams.last_line_end, start, end))
             else:
@@ -72,9 +74,7 @@ class Decoder:
         self, body: bytes | bytearray, kind: Format, conversion: Conversion, budget: Budget
     ) -> Iterator[Piece]:
         if kind == "arrow":
-            from driftmon.readers.untrusted_arrow import read_arrow
-
-            return _numbered(read_arrow(body, budget))
+            return _numbered(arrow_ipc.joined(read_arrow(body, budget)))
         if kind == "parquet":
             from driftmon.readers.untrusted_parquet import read_parquet
 
@@ -84,20 +84,22 @@ class Decoder:
         if kind == "json":
             return self._json.body(body, budget)
         text = self._as_utf8(Content(pa.BufferReader(body), bytes(body[: streams.HEAD_BYTES]), None, True))
-        return self._delimited(text, conversion, 0, None, budget)
+        return _delimited(text, self._body_layout(text.head, conversion), conversion, 0, None, budget)
 
-    def json_bodies(self, bodies: Sequence[bytes], budget: Budget) -> Iterator[Piece]:
-        return self._json.bodies(bodies, budget)
+    def bodies(self, bodies: Sequence[bytes], kind: Format, budget: Budget) -> Iterator[Piece]:
+        if kind == "json":
+            return self._json.bodies(bodies, budget)
+        return _numbered(arrow_ipc.joined(batch for body in bodies for batch in read_arrow(body, budget)))
 
     def _binary_file(
         self, kind: Format, content: Content, conversion: Conversion
     ) -> Iterator[pa.RecordBatch]:
         if kind == "arrow" and not content.head.startswith(arrow_ipc.FILE_MAGIC):
-            return arrow_ipc.read_stream(content.stream)
+            return arrow_ipc.joined(arrow_ipc.read_stream(content.stream))
         # These formats are read from their end.
         source = content.stream if content.seekable else pa.BufferReader(streams.read_all(content.stream))
         if kind == "arrow":
-            return arrow_ipc.read_file(source)
+            return arrow_ipc.joined(arrow_ipc.read_file(source))
         from driftmon.readers import parquet
 
         return parquet.read_file(source, lambda name: conversion.roles.of(name).is_needed)
@@ -109,27 +111,35 @@ class Decoder:
         head, stream = streams.peek(stream, seekable=False)
         return Content(stream, head, content.codec, seekable=False)
 
-    def _delimited(
-        self, text: Content, conversion: Conversion, start: int, end: int | None, budget: Budget | None = None
-    ) -> Iterator[Piece]:
-        layout = self._layout(text.head[:end], conversion)
-        if layout is None:
-            return iter(())
-        find_end = partial(quoting.records_end, delimiter=layout.delimiter)
-        line = layout.first_line if start <= len(layout.preamble) else 1
-        chunks = _chunks(text, find_end, max(start, len(layout.preamble)), end, line)
-        return DelimitedDecoder(layout, conversion).decode(chunks, budget)
-
     def _layout(self, head: bytes, conversion: Conversion) -> Layout | None:
-        """Requests and files mostly repeat the last header, which saves working it out again."""
+        return detect_layout(head, self._settings, conversion.known_names())
+
+    def _body_layout(self, head: bytes, conversion: Conversion) -> Layout | None:
+        """Requests mostly repeat the last header, and working it out again would cost more than their rows."""
         last = self._last_layout
         if last and head.startswith(last.preamble):
             return last
-        layout = detect_layout(head, self._settings, conversion.known_names())
-        is_usual = layout and layout.delimiter == "," and layout.decimal != ","
-        if layout and is_usual and layout.preamble.endswith(b"\n") and self._settings.names is None:
+        layout = self._layout(head, conversion)
+        is_usual = layout and layout.delimiter == "," and layout.decimal != "," and layout.first_line == 2
+        if layout and is_usual and layout.preamble.endswith(b"\n"):
             self._last_layout = layout
         return layout
+
+
+def _delimited(
+    text: Content,
+    layout: Layout | None,
+    conversion: Conversion,
+    start: int,
+    end: int | None,
+    budget: Budget | None,
+) -> Iterator[Piece]:
+    if layout is None:
+        return iter(())
+    find_end = partial(quoting.records_end, delimiter=layout.delimiter)
+    line = layout.first_line if start <= len(layout.preamble) else 1
+    chunks = _chunks(text, find_end, max(start, len(layout.preamble)), end, line)
+    return DelimitedDecoder(layout, conversion).decode(chunks, budget)
 
 
 def _chunks(

@@ -24,6 +24,7 @@ from driftmon.readers.errors import CutShortError
 from driftmon.readers.layout import Layout
 from driftmon.readers.quoting import is_in_quotes, split_rows
 from driftmon.readers.rows import Piece
+from driftmon.readers.spellings import NO_NUMBER
 from driftmon.readers.streams import Chunk
 
 log = logging.getLogger(__name__)
@@ -101,7 +102,7 @@ class DelimitedDecoder:
                 pyarrow.csv.ConvertOptions(
                     column_types=types,
                     include_columns=list(types),
-                    null_values=self._conversion.no_number,
+                    null_values=[*NO_NUMBER, *self._conversion.settings.read.null_values],
                     decimal_point=decimal or ".",
                 ),
             )

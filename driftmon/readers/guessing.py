@@ -44,6 +44,10 @@ def guess_form(text: pa.Array, *, bare: bool, quoted: bool) -> tuple[Form | None
     return ("number" if is_number else "code"), len(values)
 
 
+def has_code(text: pa.Array) -> bool:
+    return any(map(_CODE.fullmatch, spread_sample(text, _SAMPLE_SIZE).to_pylist()))
+
+
 def _is_number(values: list[str], is_parsed: list[bool], quoted: bool) -> bool:
     numbers = [value for value, parsed in zip(values, is_parsed, strict=True) if parsed]
     words = [value for value, parsed in zip(values, is_parsed, strict=True) if not parsed]
@@ -56,4 +60,4 @@ def _is_number(values: list[str], is_parsed: list[bool], quoted: bool) -> bool:
         return True
     if any(map(_CODE.fullmatch, numbers)):
         return False
-    return not quoted or (is_varied and len(set(map(len, numbers))) > 1)
+    return not quoted or len(set(map(len, numbers))) > 1

@@ -265,6 +265,8 @@ class _DocumentParser:
             ran_out = error.msg.startswith("Unterminated string") or error.pos > len(text) - len("-Infinity")
             if ran_out and not is_last:
                 return None
-            ends_line = text.endswith(("\n", "\r"))
-            failure = CutShortError if ran_out and not ends_line else InputError
+            is_whole_line = (
+                self._state == "outside" and text[-1] in "\r\n" and text[position + 1] not in "\r\n"
+            )
+            failure = CutShortError if ran_out and not is_whole_line else InputError
             raise failure(f"line {self.line}: not valid JSON: {error.msg.removesuffix(' at')}") from None

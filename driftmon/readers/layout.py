@@ -147,7 +147,7 @@ class _Sample:
             )
             error.width = self._width
             raise error
-        return self.rows[header], header + 1
+        return self.rows[header], header + 1 + self._is_units(header + 1)
 
     def _given_names(self, names: Row, has_header: bool | None) -> tuple[Row, int]:
         if len(names) > self._width or any(any(row[len(names) :]) for row in self.rows[-2:-1] or self.rows):
@@ -203,6 +203,13 @@ class _Sample:
             and len(set(lower) - {""}) > len(set(upper) - {""})
             and ("" in upper[1:] or len(set(upper)) < len(upper))
         )
+
+    def _is_units(self, index: int) -> bool:
+        """Whether a row has words above the numbers, and nothing else."""
+        if index + 2 >= len(self.rows):
+            return False
+        words, _ = self._above_typed(self.rows[index])
+        return 0 < words == sum(map(bool, self.rows[index])) and len(self.rows[index]) > 1
 
     def _above_typed(self, row: Row) -> tuple[int, Row]:
         """How many words, and which values, a row has in the columns that hold numbers or dates."""

@@ -13,13 +13,14 @@ from driftmon.histograms.settings import CountingSettings, Kind
 from driftmon.readers import streams
 from driftmon.readers.budget import Budget
 from driftmon.readers.columns import expected_readings
-from driftmon.readers.conversion import Conversion, Roles
+from driftmon.readers.conversion import Conversion
 from driftmon.readers.decoding import Decoder
 from driftmon.readers.errors import AmbiguousError, as_input_errors, quoted
 from driftmon.readers.files import DataFile, PartitionKey
 from driftmon.readers.media import CONTENT_ENCODINGS, format_of
 from driftmon.readers.memory import Memory
 from driftmon.readers.records import piece_of_records
+from driftmon.readers.roles import Roles
 from driftmon.readers.rows import Piece, Rows
 from driftmon.readers.settings import InputSettings
 
@@ -94,11 +95,11 @@ class Reader:
     def read_bodies(self, bodies: Sequence[bytes], media_type: str) -> list[Rows]:
         """Read many small bodies at once, not in order. Raises if any of them is bad."""
         kind = format_of(media_type)
-        if kind != "json":
+        if kind not in ("json", "arrow"):
             return [rows for body in bodies for rows in self.read_body(body, media_type)]
         conversion = self._conversion()
         with as_input_errors():
-            return self._convert_all(conversion, self._decoder.json_bodies(bodies, Budget()))
+            return self._convert_all(conversion, self._decoder.bodies(bodies, kind, Budget()))
 
     def read_records(self, records: Sequence[Mapping[str, Any]]) -> list[Rows]:
         with as_input_errors():

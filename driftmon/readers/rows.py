@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 import pyarrow as pa
 
+from driftmon.readers.arrays import batch_of, filtered
+
 Origin = Literal["typed", "json", "csv"]
 """How much a format says of its values: everything (Arrow, Parquet), something, or nothing."""
 
@@ -24,3 +26,10 @@ class Rows(NamedTuple):
     batch: pa.RecordBatch
     times: pa.Array | None = None
     """Each row's time as int64 microseconds, null where it has none; None without a time column."""
+
+    def filter(self, keep: pa.Array) -> "Rows":
+        if keep.true_count == len(self.batch):
+            return self
+        columns = [filtered(column, keep) for column in self.batch.columns]
+        times = None if self.times is None else self.times.filter(keep)
+        return Rows(batch_of(columns, self.batch.schema.names, keep.true_count), times)

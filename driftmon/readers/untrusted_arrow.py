@@ -7,6 +7,7 @@ what decoding would allocate is charged to the budget before pyarrow sees any of
 import struct
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -27,17 +28,16 @@ _BATCH_LENGTH, _BATCH_NODES, _BATCH_BUFFERS, _BATCH_COMPRESSION = 0, 1, 2, 3
 _DICTIONARY_DATA = _TIMESTAMP_ZONE = 1
 
 _CONTINUATION = -1
-_MOST_CACHED_SCHEMA_BYTES = 1 << 20
-# What pyarrow allocates to describe one array or one metadata entry, however empty.
-_OBJECT_BYTES = 256
-
-Bytes = bytes | bytearray | memoryview
+_MOST_CACHED_BYTES = 1 << 18
+# What a message or a metadata entry, and a buffer, count for however empty: each costs time and memory.
+_OBJECT_BYTES = 4096
+_BUFFER_BYTES = 32
 
 
 class _Table:
     """A FlatBuffers table. Reading out of bounds raises `struct.error`."""
 
-    def __init__(self, data: Bytes, pointer: int) -> None:
+    def __init__(self, data: bytes, pointer: int) -> None:
         self._data = data
         self._start = pointer + struct.unpack_from("<I", data, pointer)[0]
         index = self._start - struct.unpack_from("<i", data, self._start)[0]
@@ -71,9 +71,11 @@ class _Table:
         start, count = self.vector(slot)
         return (_Table(self._data, start + 4 * index) for index in range(count))
 
-    def pairs(self, slot: int) -> tuple[int, ...]:
+    def pairs(self, slot: int, most: int) -> tuple[int, ...]:
         """A vector of structs of two lengths or offsets, flattened. A negative one comes out huge."""
         start, count = self.vector(slot)
+        if count > most:
+            raise LimitError("a batch has too many buffers")
         return struct.unpack_from(f"<{2 * count}Q", self._data, start)
 
 
@@ -92,10 +94,21 @@ def read_arrow(body: bytes | bytearray, budget: Budget) -> Iterator[pa.RecordBat
     return arrow_ipc.read_stream(pa.BufferReader(view), lambda batch: charge_expansion(batch, size, budget))
 
 
+class _Claim(NamedTuple):
+    """What a message says that it holds."""
+
+    kind: int
+    body_length: int
+    overhead: int
+    size: int = 0
+    values: int = 0
+    rows: int = 0
+    compressed: tuple[int, ...] = ()
+    """The offset and length of each buffer in turn, if they are compressed."""
+
+
 def charge_schema(message: bytes, budget: Budget) -> None:
-    """Fields can share their children, names and metadata, so a small schema can describe a vast one."""
-    is_small = len(message) <= _MOST_CACHED_SCHEMA_BYTES
-    budget.spend(size=(_cached_schema_size if is_small else _schema_size)(message))
+    budget.spend(size=_claim_of(message).overhead)
 
 
 def _charge_messages(view: memoryview, budget: Budget) -> int:
@@ -105,28 +118,15 @@ def _charge_messages(view: memoryview, budget: Budget) -> int:
         metadata, position = _next_metadata(view, position)
         if not metadata:
             break
-        message = _Table(metadata, 0)
-        kind, body_length = (
-            message.number(_MESSAGE_HEADER_TYPE, "<B"),
-            message.number(_MESSAGE_BODY_LENGTH, "<Q"),
-        )
-        body = _take(view, position, body_length)
-        position += body_length
-        budget.spend(size=16 * _OBJECT_BYTES + _metadata_size(message, _MESSAGE_METADATA))
-        if kind == _SCHEMA:
-            charge_schema(bytes(metadata), budget)
-            continue
-        batch = message.table(_MESSAGE_HEADER)
-        if kind == _DICTIONARY_BATCH:
-            size = _charge_batch(batch.table(_DICTIONARY_DATA), body, budget)
+        is_small = len(metadata) <= _MOST_CACHED_BYTES
+        claim = (_cached_claim_of if is_small else _claim_of)(bytes(metadata))
+        body = _take(view, position, claim.body_length)
+        position += claim.body_length
+        size = _decompressed_size(body, claim.compressed) if claim.compressed else claim.size
+        if claim.kind == _DICTIONARY_BATCH:
             dictionaries += size
-        elif kind == _RECORD_BATCH:
-            budget.spend(rows=batch.number(_BATCH_LENGTH, "<Q"))
-            size = _charge_batch(batch, body, budget)
-        else:
-            raise struct.error
         # Dictionaries are validated again with each batch, and copied with each addition to them.
-        budget.spend(size=dictionaries // 8)
+        budget.spend(size=claim.overhead + size + dictionaries // 8, values=claim.values, rows=claim.rows)
         largest = max(largest, size, dictionaries)
     return largest
 
@@ -150,31 +150,45 @@ def _take(view: memoryview, position: int, length: int) -> memoryview:
     return view[position : position + length]
 
 
-def _charge_batch(batch: _Table, body: memoryview, budget: Budget) -> int:
-    arrays, buffer_count = batch.vector(_BATCH_NODES)[1], batch.vector(_BATCH_BUFFERS)[1]
-    check_columns(arrays)
-    if buffer_count > 20 * limits.COLUMNS:
-        raise LimitError("a batch has too many buffers")
-    buffers = batch.pairs(_BATCH_BUFFERS)
-    size = sum(buffers[1::2])
-    if batch.find(_BATCH_COMPRESSION):
-        # A compressed buffer starts with its full length, or with -1 if it was left as it is.
-        size = sum(
-            max(struct.unpack_from("<q", body, offset)[0], length)
-            for offset, length in zip(buffers[::2], buffers[1::2], strict=True)
-            if length
-        )
-    budget.spend(
-        size=size + (arrays + buffer_count) * _OBJECT_BYTES // 4, values=sum(batch.pairs(_BATCH_NODES)[::2])
+def _decompressed_size(body: memoryview, buffers: tuple[int, ...]) -> int:
+    # A compressed buffer starts with its full length, or with -1 if it was left as it is.
+    return sum(
+        max(struct.unpack_from("<q", body, offset)[0], length)
+        for offset, length in zip(buffers[::2], buffers[1::2], strict=True)
+        if length
     )
-    return size
 
 
-def _schema_size(message: bytes) -> int:
-    root = _Table(message, 0)
-    schema = root.table(_MESSAGE_HEADER)
+def _claim_of(metadata: bytes) -> _Claim:
+    message = _Table(metadata, 0)
+    kind, header = message.number(_MESSAGE_HEADER_TYPE, "<B"), message.table(_MESSAGE_HEADER)
+    body_length = message.number(_MESSAGE_BODY_LENGTH, "<Q")
+    overhead = _OBJECT_BYTES + _metadata_size(message, _MESSAGE_METADATA)
+    if kind == _SCHEMA:
+        return _Claim(kind, body_length, overhead + _schema_size(header))
+    if kind not in (_DICTIONARY_BATCH, _RECORD_BATCH):
+        raise struct.error
+    batch = header if kind == _RECORD_BATCH else header.table(_DICTIONARY_DATA)
+    nodes = batch.pairs(_BATCH_NODES, 2 * limits.COLUMNS)
+    buffers = batch.pairs(_BATCH_BUFFERS, 20 * limits.COLUMNS)
+    return _Claim(
+        kind,
+        body_length,
+        overhead + (len(nodes) + len(buffers)) * _BUFFER_BYTES,
+        size=sum(buffers[1::2]),
+        values=sum(nodes[::2]),
+        rows=batch.number(_BATCH_LENGTH, "<Q") if kind == _RECORD_BATCH else 0,
+        compressed=buffers if batch.find(_BATCH_COMPRESSION) else (),
+    )
+
+
+_cached_claim_of = lru_cache(maxsize=32)(_claim_of)
+
+
+def _schema_size(schema: _Table) -> int:
+    """Fields can share their children, names and metadata, so a small schema can describe a vast one."""
     budget, count = Budget(), 0
-    size = _metadata_size(root, _MESSAGE_METADATA) + _metadata_size(schema, _SCHEMA_METADATA)
+    size = _metadata_size(schema, _SCHEMA_METADATA)
     pending = [(schema.tables(_SCHEMA_FIELDS), 0)]
     while pending:
         fields, depth = pending.pop()
@@ -192,11 +206,8 @@ def _schema_size(message: bytes) -> int:
     return size
 
 
-_cached_schema_size = lru_cache(maxsize=32)(_schema_size)
-
-
 def _metadata_size(table: _Table, slot: int) -> int:
     if not table.find(slot):
         return 0
     check_columns(table.vector(slot)[1])
-    return sum(16 * _OBJECT_BYTES + entry.vector(0)[1] + entry.vector(1)[1] for entry in table.tables(slot))
+    return sum(_OBJECT_BYTES + entry.vector(0)[1] + entry.vector(1)[1] for entry in table.tables(slot))

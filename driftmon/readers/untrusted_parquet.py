@@ -41,16 +41,15 @@ def read_parquet(body: bytes | bytearray, budget: Budget) -> Iterator[pa.RecordB
     try:
         _check_footer(body, budget)
         metadata = parquet.read_metadata(source)
-        budget.spend(
-            rows=sum(abs(metadata.row_group(index).num_rows) for index in range(metadata.num_row_groups))
-        )
+        counts = [metadata.row_group(index).num_rows for index in range(metadata.num_row_groups)]
+        budget.spend(rows=sum(map(abs, counts)))
         columns = [_Column(body, metadata, index, budget) for index in range(metadata.num_columns)]
     except (IndexError, KeyError, TypeError, struct.error):
         raise InputError("the Parquet file is damaged") from None
     file = parquet.open_file(
         source, metadata, [index for index, column in enumerate(columns) if column.is_coded]
     )
-    budget.spend(values=metadata.num_rows * sum(map(_fixed_values, file.schema_arrow.types)))
+    budget.spend(values=sum(map(abs, counts)) * sum(map(_fixed_values, file.schema_arrow.types)))
     # Each value of a prefix-coded column can be as long as its page, so take few of those at a time.
     longest_row = sum(column.longest_value for column in columns)
     rows = min(max(limits.DECODED_BYTES // 2 // max(longest_row, 1), 1), _MOST_BATCH_ROWS)

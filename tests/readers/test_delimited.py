@@ -40,6 +40,7 @@ SAVED = {
     "comments": "# orders\n# in euros\n" + CLEAN,
     "separator hint": "sep=;\n" + SEMICOLONS,
     "two header rows": "Order,Money,\n" + CLEAN,
+    "units": CLEAN.replace("paid\n", "paid\n,EUR,\n"),
     "header again": CLEAN.replace("\nFR", "\ncountry,amount,paid\nFR"),
     "totals": CLEAN + "Total,1232.75,\n",
 }

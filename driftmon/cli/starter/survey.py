@@ -13,7 +13,6 @@ from driftmon.cli.starter.sample import Column, sample_columns
 from driftmon.cli.starter.timing import find_time_column
 from driftmon.errors import InputError
 from driftmon.histograms.settings import CountingSettings
-from driftmon.readers.arrays import batch_of, filtered
 from driftmon.readers.errors import NoHeaderError
 from driftmon.readers.files import DataFile, require_files
 from driftmon.readers.reader import Reader
@@ -85,10 +84,7 @@ def _thinned(parts: Iterable[Rows], advance: Callable[[int], None]) -> tuple[int
     rng = np.random.default_rng(0)
 
     def thin(part: Rows, share: float) -> Rows:
-        keep = pa.array(rng.random(len(part.batch)) < share)
-        columns = [filtered(column, keep) for column in part.batch.columns]
-        times = None if part.times is None else part.times.filter(keep)
-        return Rows(batch_of(columns, part.batch.schema.names, keep.true_count), times)
+        return part.filter(pa.array(rng.random(len(part.batch)) < share))
 
     rows, share = 0, 1.0
     kept: list[Rows] = []
