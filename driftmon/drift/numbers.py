@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from driftmon import info
 from driftmon.drift import words
-from driftmon.drift.bins import Bins, Shape
+from driftmon.drift.bins import NOTABLE, Bins, Shape
 from driftmon.histograms.align import AlignedNumbers, align_numbers
 from driftmon.histograms.histogram import Floats, Integers, NumberHistogram
 from driftmon.histograms.kernel import kernel, subkernel
@@ -28,18 +28,16 @@ _BLURRED = 0.25
 
 @dataclass
 class NumberBins(Bins):
-    """The first bin lies below the reference's range, and the last but one above it."""
-
     starts: Integers
     """Each bin's first cell, and then the number of cells."""
     sides: tuple[NumberHistogram, NumberHistogram]
-    outside: tuple[int, int]
-    """The window's values below and above the reference's range."""
+    outside: int
+    """The window's values outside the reference's range."""
 
     @classmethod
     def fold(cls, reference: NumberHistogram, current: NumberHistogram) -> "NumberBins":
         cells = align_numbers(reference, current)
-        counts, starts, below, above, blurred = _fold(
+        counts, starts, outside, blurred = _fold(
             cells.lows,
             cells.highs,
             cells.reference,
@@ -49,7 +47,7 @@ class NumberBins(Bins):
             cells.maximum,
         )
         counts[0, -1], counts[1, -1] = reference.missing, current.missing
-        return cls(counts[0], counts[1], starts, (reference, current), (below, above), blurred=blurred)
+        return cls(counts[0], counts[1], starts, (reference, current), outside, blurred=blurred)
 
     @cached_property
     def _cells(self) -> AlignedNumbers:
@@ -83,7 +81,7 @@ class NumberBins(Bins):
 
     @property
     def out_of_range_ratio(self) -> float:
-        return float(sum(self.outside) / self.current[:-1].sum())
+        return float(self.outside / self.current[:-1].sum())
 
     def distances(self) -> tuple[float | None, float | None]:
         cells = self._cells
@@ -95,38 +93,43 @@ class NumberBins(Bins):
 
     def changes(self) -> list[str]:
         spikes = self._spikes()
-        if self.current[:-1].max() == self.current[:-1].sum() and spikes:
-            return spikes[:1]
-        changes = self._outliers() + spikes + self._movement()
+        clauses = [self._describe_spike(cell) for cell in spikes]
+        if spikes and self._cells.current[spikes[0]] == self._cells.current.sum():
+            return clauses
         index = int(self.js_terms[:-1].argmax())
         subject = "the value" if self._is_value(index) else "the range"
-        return changes or [words.share_moved(f"{subject} {self.label(index)}", *self.shares(index))]
+        largest = words.share_moved(f"{subject} {self.label(index)}", *self.shares(index))
+        return clauses + self._outliers(spikes) + self._movement() or [largest]
 
-    def _spikes(self) -> list[str]:
-        """Single values that gained or lost much."""
-        cells, clauses = self._cells, []
-        before, after = cells.reference / self.reference.sum(), cells.current / self.current.sum()
-        for index in np.argsort(-(self.current / self.current.sum()))[:3].tolist():
-            if index < len(self.current) - 1 and self.starts[index + 1] == self.starts[index] + 1:
-                cell = self.starts[index]
-                stuck = cells.current[cell] == cells.current.sum()
-                if after[cell] > before[cell] and (stuck or self.is_notable(index)):
-                    value = words.roundest(cells.lows[cell], cells.highs[cell])
-                    subject = f"the value {value}" if cells.single[cell] else f"values near {value}"
-                    clauses.append(words.share_moved(subject, before[cell], after[cell]))
-        return clauses
+    def _spikes(self) -> list[int]:
+        """The cells of single values that gained much."""
+        after = self.current[:-1] / self.current[:-1].sum()
+        gains = after - self.reference[:-1] / self.reference[:-1].sum()
+        index = int((gains * (np.diff(self.starts) == 1)).argmax())
+        # One value that takes from many others adds little to the JS itself, yet it is the news.
+        is_spike = self.is_notable(index) or gains[index] > gains.clip(0).sum() * 0.8
+        is_spike &= self.starts[index + 1] == self.starts[index] + 1 and gains[index] > 0
+        return [self.starts[index]] if is_spike and self.current[index] >= _LEAST_PER_BIN else []
 
-    def _outliers(self) -> list[str]:
+    def _describe_spike(self, cell: int) -> str:
+        cells = self._cells
+        value = words.roundest(cells.lows[cell], cells.highs[cell])
+        subject = f"the value {value}" if cells.single[cell] else f"values near {value}"
+        before, after = cells.reference[cell] / self.reference.sum(), cells.current[cell] / self.current.sum()
+        return words.share_moved(subject, before, after)
+
+    def _outliers(self, spikes: list[int]) -> list[str]:
         cells, clauses = self._cells, []
-        limits = words.numbers([cells.minimum, cells.maximum])
-        places = (
-            f"below the reference's minimum of {limits[0]}",
-            f"above the reference's maximum of {limits[1]}",
-        )
-        for count, place in sorted(zip(self.outside, places, strict=True), reverse=True):
+        minimum, maximum = words.numbers([cells.minimum, cells.maximum])
+        for place, outside in (
+            (f"above the reference's maximum of {maximum}", cells.lows > cells.maximum),
+            (f"below the reference's minimum of {minimum}", cells.highs < cells.minimum),
+        ):
+            count = cells.current[outside].sum()
+            unexplained = count - (cells.current * outside)[spikes].sum()
             # A bin that the reference leaves empty adds half of its share to the JS.
-            if count and count / self.current.sum() / 2 >= 0.15 * self.js_terms.sum():
-                clauses.append(f"{words.percent(count / self.current[:-1].sum())} of values are {place}")
+            if unexplained / self.current.sum() / 2 >= NOTABLE * self.js_terms.sum():
+                clauses.append(f"{words.percent(count / cells.current.sum())} of values are {place}")
         return clauses
 
     def _movement(self) -> list[str]:
@@ -206,14 +209,14 @@ def _fold(
     single: NDArray[np.bool_],
     minimum: float,
     maximum: float,
-) -> tuple[Floats, Integers, int, int, bool]:
+) -> tuple[Floats, Integers, int, bool]:
     """Both sides' counts with room for the missing, the bins' starts, the outliers, and `blurred`."""
     reference_rows, rows = reference.sum(), current.sum()
     by_value = _are_few(len(lows), reference_rows + rows)
     edges = _edges(reference_rows)
     notable = _SPIKE * rows, _SPIKE * reference_rows
     starts = np.empty(len(lows) + 1, np.int64)
-    bins = passed = edge = below = above = 0
+    bins = passed = edge = outside = 0
     last_place, was_alone, blurred = -2, False, False
     for cell in range(len(lows)):
         while passed + reference[cell] / 2 > edges[edge]:
@@ -221,9 +224,9 @@ def _fold(
         passed += reference[cell]
         place = edge
         if highs[cell] < minimum:
-            place, below = -1, below + current[cell]
+            place, outside = -1, outside + current[cell]
         elif lows[cell] > maximum:
-            place, above = len(edges), above + current[cell]
+            place, outside = len(edges), outside + current[cell]
         alone = by_value
         if current[cell] >= notable[0] or reference[cell] >= notable[1]:
             alone |= _stands_out(reference[cell], reference_rows, current[cell], rows)
@@ -238,7 +241,7 @@ def _fold(
     for index in range(bins):
         counts[0, index] = reference[starts[index] : starts[index + 1]].sum()
         counts[1, index] = current[starts[index] : starts[index + 1]].sum()
-    return counts, starts[: bins + 1].copy(), below, above, blurred
+    return counts, starts[: bins + 1].copy(), outside, blurred
 
 
 @kernel

@@ -10,6 +10,8 @@ from driftmon.drift.report import CauseDict, CulpritDict, SegmentDict
 
 _MOST_CULPRITS = 5
 _RESPONSIBLE = 0.1
+_CONCENTRATED = 0.1
+"""Unless a split adds this share of the drift within it, the drift is spread over its segments."""
 
 
 @dataclass
@@ -70,20 +72,17 @@ def _cause(column: str, overall: float, split: Sequence[SegmentScore]) -> CauseD
     mix = min(max(0.0, overall - within), moved)
     drifted = any(score.verdict.status == "drift" for score in scores.values())
     is_mix = mix > within and (not drifted or mix > 2 * within)
-    culprits = [] if is_mix else _culprits(parts, scores)
+    culprits = _culprits(parts, scores) if within - overall > _CONCENTRATED * within else []
     by = split[0].by
-    gain = max(within - overall, mix)
     return {
         "column": column,
         "by": by,
-        "information_gain": gain,
+        "information_gain": max(within - overall, mix),
         "change": "mix" if is_mix else "within",
         "within": within,
         "mix": mix,
         "segments": culprits,
-        "summary": _mix_summary(by, shares)
-        if is_mix
-        else _within_summary(by, culprits, scores, gain / (within or 1)),
+        "summary": _mix_summary(by, shares) if is_mix else _within_summary(by, culprits, scores),
     }
 
 
@@ -106,10 +105,8 @@ def _mix_summary(by: str, shares: Mapping[str, tuple[float, float]]) -> str:
     return f"the mix of {words.quoted(by)} changed, rather than the values within it: {change}"
 
 
-def _within_summary(
-    by: str, culprits: Sequence[CulpritDict], scores: Mapping[str, ColumnScore], concentration: float
-) -> str:
-    if not culprits or concentration < 0.15:
+def _within_summary(by: str, culprits: Sequence[CulpritDict], scores: Mapping[str, ColumnScore]) -> str:
+    if not culprits:
         return f"no value of {words.quoted(by)} stands out"
     values = " or ".join(words.quoted(culprit["value"]) for culprit in culprits)
     bins = scores[culprits[0]["value"]].bins
