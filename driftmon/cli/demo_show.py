@@ -29,6 +29,7 @@ from driftmon.web.settings import ServerSettings
 _REFERENCE_ROWS = 60_000
 _BATCH_ROWS = 500
 _BATCH_SECONDS = 0.5
+_LEAST_QUIET_SECONDS = 4
 
 
 def prepare(folder: Path, listen: str) -> Path:
@@ -61,6 +62,7 @@ def _check(server: dict[str, str | None]) -> None:
 class Show:
     def __init__(self) -> None:
         self._out = console()
+        self._began = time.monotonic()
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
         self._told: dict[str, list[Topic]] = {}
@@ -81,7 +83,9 @@ class Show:
         url = daemon.url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
         self._introduce(url)
         random = np.random.default_rng(1)
-        started, incident = time.monotonic(), None
+        # A slow start uses up the first quiet spell, so that the first alert is not late as well.
+        started = max(self._began, time.monotonic() + _LEAST_QUIET_SECONDS - demo_stream.FIRST_QUIET_SECONDS)
+        incident = None
         while not self._stopping.wait(_BATCH_SECONDS - (time.monotonic() - started) % _BATCH_SECONDS):
             previous, incident = incident, demo_stream.incident_at(time.monotonic() - started)
             if incident != previous:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Columns = dict[str, NDArray[Any]]
 
-FIRST_QUIET_SECONDS = 10
+FIRST_QUIET_SECONDS = 14
 # Long enough for Prometheus to scrape each state and for Alertmanager to tell of it.
 INCIDENT_SECONDS = 120
 RECOVERY_SECONDS = 60
@@ -37,7 +37,7 @@ def _draw_orders(random: np.random.Generator, rows: int) -> Columns:
     country = _pick(random, _COUNTRIES, rows)
     items = 1 + random.poisson(1.3, rows)
     notes = zip(random.choice(_REQUESTS, rows), random.choice(_PLACES, rows), strict=True)
-    orders = {
+    orders: Columns = {
         "amount": np.round(items**0.7 * random.lognormal(3.1, 0.6, rows), 2),
         "items": items,
         "platform": _pick(random, _PLATFORMS, rows),
@@ -79,7 +79,7 @@ INCIDENTS = (
 
 
 def incident_at(seconds: float) -> Incident | None:
-    """What is wrong that long after the stream began."""
+    """What is wrong that long after the demo began."""
     turn, elapsed = divmod(seconds - FIRST_QUIET_SECONDS, INCIDENT_SECONDS + RECOVERY_SECONDS)
     return INCIDENTS[int(turn) % len(INCIDENTS)] if turn >= 0 and elapsed < INCIDENT_SECONDS else None
 

@@ -1,17 +1,15 @@
 """`driftmon status`, `accept` and `backup`: the commands that talk to a running daemon."""
 
 import json
-import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import typer
 
 from driftmon.cli.options import JsonOption, UrlOption
-from driftmon.errors import InputError
+from driftmon.cli.saving import save
 from driftmon.remote import DEFAULT_URL, RemoteError, call, monitor_path, respond
 from driftmon.text import printable
 
@@ -66,12 +64,7 @@ def backup(
     url: UrlOption = DEFAULT_URL,
 ) -> None:
     """Save a consistent copy of a running daemon's state."""
-    try:
-        if file.exists() and not file.is_file():
-            raise InputError(f"cannot write {file}: it is not a plain file")
-        size = _save(_download(url), file.resolve())
-    except OSError as error:
-        raise InputError(f"cannot write {file}: {error.strerror}") from None
+    size = save(_download(url), file, mode=0o600)
     typer.echo(printable(f"Saved {size:,} bytes to {file}"))
 
 
@@ -100,15 +93,3 @@ def _download(url: str) -> Iterator[bytes]:
         # Reading in pieces ends quietly when the connection drops.
         if response.length:
             raise RemoteError(None, f"the daemon at {url} stopped before the backup was complete")
-
-
-def _save(chunks: Iterator[bytes], target: Path) -> int:
-    """An earlier backup is replaced only by a whole one, which none but its owner may read."""
-    with TemporaryDirectory(dir=target.parent, prefix=".driftmon-") as folder:
-        partial = Path(folder, target.name)
-        partial.touch(0o600)
-        with partial.open("wb") as copy:
-            copy.writelines(chunks)
-            copy.flush()
-            os.fsync(copy.fileno())
-        return partial.replace(target).stat().st_size

@@ -10,7 +10,7 @@ from driftmon.drift.report import ModelDict, PairDict, ReportDict
 from driftmon.monitor.snapshot import Alert, Event
 from driftmon.text import printable
 from driftmon.web.pages.digest import Topic, describe_tally, happenings, tally, topics
-from driftmon.web.pages.wording import count, figure, length, moment, percent, spoken, verdict
+from driftmon.web.pages.wording import count, duration, figure, moment, percent, sentence, spoken, verdict
 
 _TABLE_ROWS = 30
 _TOPICS = 10
@@ -36,10 +36,10 @@ def print_topics(out: Console, found: Sequence[Topic], now: int | None = None) -
     for topic in found[:_TOPICS]:
         lead = topic.lead
         notes = [f"also in {count(topic.segments, 'segment')}"] if topic.segments else []
-        notes += [f"for {length(now - lead.since)}"] if now else []
+        notes += [f"for {duration(now - lead.since)}"] if now else []
         label = "pending" if lead.state == "pending" else lead.severity
-        cause = [f"Cause: {topic.cause['summary']}"] if topic.cause else []
-        print_entry(out, label, topic.title, ", ".join(notes), lead.summary, *cause)
+        cause = [f"Cause: {topic.cause['summary']}."] if topic.cause else []
+        print_entry(out, label, topic.title, ", ".join(notes), sentence(lead.summary), *cause)
     if len(found) > _TOPICS:
         print_wrapped(out, f"and {len(found) - _TOPICS:,} more; --json has them all", _BADGE_WIDTH, "dim")
 
@@ -54,12 +54,12 @@ def print_events(out: Console, events: Iterable[Event], most: int) -> None:
         )
 
 
-def print_entry(out: Console, label: str, title: str, note: str, *sentences: str) -> None:
+def print_entry(out: Console, label: str, title: str, note: str, *paragraphs: str) -> None:
     mark = badge(label)
     mark.pad_right(max(_BADGE_WIDTH - len(mark), 1))
     print_wrapped(out, Text.assemble(mark, (printable(title), "bold"), (f"  {note}", "dim")))
-    for sentence in filter(None, sentences):
-        print_wrapped(out, sentence, _BADGE_WIDTH)
+    for paragraph in filter(None, paragraphs):
+        print_wrapped(out, paragraph, _BADGE_WIDTH)
 
 
 def _print_columns(out: Console, report: ReportDict) -> None:
@@ -119,8 +119,10 @@ def _print_pairs(out: Console, pairs: Sequence[PairDict]) -> None:
 
 def _print_model(out: Console, model: ModelDict) -> None:
     print_heading(out, "Model")
-    figures = [figure(model[key]) for key in ("loss", "threshold", "reference_loss", "label_entropy")]
-    row = ("loss", badge(verdict(model)), *figures, percent(model["labelled_ratio"]))
+    figures = map(
+        figure, (model["loss"], model["threshold"], model["reference_loss"], model["label_entropy"])
+    )
+    row: list[str | Text] = ["loss", badge(verdict(model)), *figures, percent(model["labelled_ratio"])]
     print_table(out, ("", "status", "now", "threshold", "was", "baseline", "labelled"), [row])
     if model["ranking"]:
         print_wrapped(out, f"Most telling of the label: {', '.join(model['ranking'][:5])}", style="dim")
@@ -140,7 +142,7 @@ def _print_reasons(out: Console, report: ReportDict) -> None:
         print_heading(out, "Not judged")
     for reason, names in names_by_reason.items():
         print_wrapped(out, _list_names(names), 2)
-        print_wrapped(out, reason, 4, "dim")
+        print_wrapped(out, sentence(reason), 4, "dim")
 
 
 def _list_names(names: Sequence[str]) -> str:

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from driftmon.errors import InputError
+from driftmon.cli.saving import save
 from driftmon.text import printable
 
 if TYPE_CHECKING:
@@ -92,8 +92,4 @@ def print_json(document: object) -> None:
 def write_html(path: Path, snapshot: "Snapshot", title: str, reports: Sequence["ReportDict"] = ()) -> None:
     from driftmon.web.pages.standalone import render_file
 
-    page = render_file(snapshot, title, reports)
-    try:
-        path.write_text(page, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    save([render_file(snapshot, title, reports).encode(errors="replace")], path)

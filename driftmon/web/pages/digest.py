@@ -7,7 +7,7 @@ from typing import NamedTuple
 from driftmon.drift.check import Subject
 from driftmon.drift.report import CauseDict, ReportDict
 from driftmon.monitor.snapshot import Alert, Event
-from driftmon.web.pages.wording import count, name_subject, spoken, verdict
+from driftmon.web.pages.wording import count, name_subject, sentence, spoken, verdict
 
 _VERDICTS = ("critical", "warning", "ok", "coarse", "warming_up", "too_few_rows", "skipped")
 
@@ -123,9 +123,8 @@ def headline(report: ReportDict | None, alerts: Iterable[Alert]) -> str:
         "the model's loss rose": measures["loss"],
         "the schema changed": measures["schema"],
     }
-    sentence = "; ".join(words for words, holds in parts.items() if holds)
-    if sentence:
-        return f"{sentence[0].upper()}{sentence[1:]}."
+    if any(parts.values()):
+        return sentence("; ".join(words for words, holds in parts.items() if holds))
     if report is None:
         return "No window has closed yet."
     if "ok" in counts:

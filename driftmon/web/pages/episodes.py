@@ -6,7 +6,7 @@ from typing import NamedTuple
 from driftmon.drift.check import Subject
 from driftmon.monitor.snapshot import Alert, Event
 from driftmon.web.pages.digest import whole
-from driftmon.web.pages.wording import length
+from driftmon.web.pages.wording import duration
 
 
 class Episode(NamedTuple):
@@ -19,7 +19,7 @@ class Episode(NamedTuple):
         if self.ending is None:
             return "still firing at the end"
         change = f"became {self.ending.severity}" if self.ending.kind == "firing" else self.ending.kind
-        return f"{change} after {length(self.ending.time - self.alert.since)}"
+        return f"{change} after {duration(self.ending.time - self.alert.since)}"
 
     def covers(self, instant: int) -> bool:
         return self.alert.since <= instant and (self.ending is None or instant < self.ending.time)

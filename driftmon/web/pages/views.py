@@ -17,6 +17,18 @@ from driftmon.web.pages import charts, digest, wording
 
 _FOLDER = Path(__file__).parent / "templates"
 _WINDOWS_AROUND = 60
+_FILTERS = (
+    "count",
+    "figure",
+    "duration",
+    "moment",
+    "name_subject",
+    "percent",
+    "quantity",
+    "sentence",
+    "spoken",
+    "verdict",
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +66,10 @@ class View:
         """The columns that have an alert of any kind."""
         subjects = [alert.subject for alert in self.snapshot.alerts]
         return {name for subject in subjects for name in (subject.column, subject.paired_with) if name}
+
+    @property
+    def can_accept(self) -> bool:
+        return any(alert.subject.measure != "stalled" for alert in self.snapshot.alerts)
 
     @property
     def standing(self) -> str:
@@ -134,9 +150,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    wordings = (wording.count, wording.figure, wording.length, wording.moment, wording.name_subject)
-    wordings += (wording.percent, wording.quantity, wording.spoken, wording.verdict)
-    environment.filters |= {function.__name__: function for function in wordings}
+    environment.filters |= {name: getattr(wording, name) for name in _FILTERS}
     environment.globals |= {"asset": _asset, "policy": policy, "charts": charts, "digest": digest}
     return environment
 

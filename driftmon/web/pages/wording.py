@@ -68,12 +68,12 @@ def period(start: int, end: int, zone: str) -> str:
     return f"{first.date()} {first:{clock}} to {day}{last:{clock}}"
 
 
-def length(duration: int) -> str:
-    """A duration, rounded down to a unit that it holds exactly or at least twice."""
+def duration(length: int) -> str:
+    """A length of time, rounded down to a unit that it holds exactly or at least twice."""
     for unit, size in (("day", DAY), ("hour", HOUR), ("minute", MINUTE)):
-        if duration == size or duration >= 2 * size:
-            return count(duration // size, unit)
-    return count(max(duration, 0) // SECOND, "second")
+        if length == size or length >= 2 * size:
+            return count(length // size, unit)
+    return count(max(length, 0) // SECOND, "second")
 
 
 def instant_of(text: str) -> int:
@@ -88,6 +88,11 @@ def _local(instant: int, zone: str) -> datetime:
 def verdict(judged: VerdictDict) -> str:
     """The severity of what drifted, else its status."""
     return judged["severity"] or judged["status"]
+
+
+def sentence(words: str) -> str:
+    """Summaries come as clauses, ready to follow a colon. Any name that begins one is in quotes."""
+    return f"{words[:1].upper()}{words[1:].removesuffix('.')}." if words else ""
 
 
 def spoken(key: str) -> str:
