@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, Literal
 
+import pyarrow as pa
+
 from driftmon.config import MonitorConfig
 from driftmon.errors import InputError, MismatchError
 from driftmon.histograms.encoding import MAGIC
@@ -28,6 +30,7 @@ def count_files(
     *,
     paned: bool | Literal["if possible"],
     progress: Callable[[int], None] | None = None,
+    on_times: Callable[[pa.Array], None] | None = None,
 ) -> PanedProfile:
     """Count data files and merge saved profiles. Rows keep their times only if `paned`."""
     files = {file.name: file for location in locations for file in require_files(location)}.values()
@@ -47,6 +50,8 @@ def count_files(
         for batch, times in reader.read_file(file, siblings=data_files):
             with _blaming(file):
                 counted.update(batch, times if paned else None)
+            if on_times and times is not None:
+                on_times(times)
             if progress:
                 progress(batch.num_rows)
     return PanedProfile.merge([counted, *parts]) if parts else counted
@@ -82,11 +87,12 @@ def _fit(profile: PanedProfile, monitor: MonitorConfig, grid: Grid | None, keep_
             f"was counted under other settings: {'; '.join(reasons)}. Use one --config for both"
         )
     try:
-        return profile.regridded(grid) if grid else profile.without_times()
+        if grid:
+            return profile.regridded(grid)
     except MismatchError:
         if keep_times:
             raise
-        return profile.without_times()
+    return PanedProfile.of(monitor, grid, {}, profile.total())
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from driftmon import times
@@ -15,7 +16,8 @@ from driftmon.daemon.setup import Setup
 from driftmon.export.metrics import Exporter
 from driftmon.export.status import MonitorStatus
 from driftmon.monitor.snapshot import Snapshot
-from driftmon.readers.settings import InputSettings
+from driftmon.sending.recipe import Recipe
+from driftmon.sources import source
 from driftmon.sources.settings import HttpSettings
 from driftmon.store.storage import MonitorStorage
 from driftmon.web.service import Upload
@@ -34,7 +36,12 @@ class Runner:
         self._keeper = Keeper(setup, storage, prepare)
         self._intake = Intake(self._keeper)
         self._feeds: list[Feed] = []
-        self._rejected = Counter(dict.fromkeys([*REJECTION_REASONS.values(), "no_time"], 0))
+        # Known reasons start at 0, or Prometheus would miss the rise to 1.
+        reasons = (
+            source.REJECTION_REASONS.get(each.type, REJECTION_REASONS.values())
+            for each in setup.config.sources
+        )
+        self._rejected = Counter(dict.fromkeys(chain(["no_time"], *reasons), 0))
         self._rejecting = threading.Lock()
         self._refusals = Throttle()
         self._error: str | None = None
@@ -48,8 +55,8 @@ class Runner:
         return self._keeper.setup
 
     def start_sources(self) -> None:
-        polled = [source for source in self.setup.config.sources if not isinstance(source, HttpSettings)]
-        self._feeds = [Feed(source, self._keeper, self.reject) for source in polled]
+        polled = [each for each in self.setup.config.sources if not isinstance(each, HttpSettings)]
+        self._feeds = [Feed(each, self._keeper, self.reject) for each in polled]
         for feed in self._feeds:
             feed.start()
 
@@ -111,7 +118,7 @@ class Runner:
 
     @property
     def takes_uploads(self) -> bool:
-        return any(isinstance(source, HttpSettings) for source in self.setup.config.sources)
+        return any(isinstance(each, HttpSettings) for each in self.setup.config.sources)
 
     async def upload(self, upload: Upload) -> bool:
         return await self._intake.submit(upload)
@@ -133,10 +140,4 @@ class Runner:
         return profile.to_bytes()
 
     def counting_settings(self) -> dict[str, Any]:
-        config = self.setup.config
-        return {
-            "counting": config.counting().model_dump(mode="json", exclude_unset=True),
-            "input": config.model_dump(mode="json", include=set(InputSettings.model_fields)),
-            "every": times.format_duration(config.pane),
-            "timezone": config.zone,
-        }
+        return Recipe.of(self.setup.config).model_dump(mode="json", exclude_unset=True)

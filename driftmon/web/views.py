@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from driftmon.export.status import MonitorStatus
-from driftmon.monitor.snapshot import Alert, Event
+from driftmon.monitor.snapshot import Event
 from driftmon.times import format_instant
 
 
@@ -19,7 +19,7 @@ def monitor_summary(status: MonitorStatus) -> dict[str, Any]:
         "rejected": dict(status.rejected),
         "window_end": report["window_end"] if report else None,
         "columns": Counter(column["status"] for column in report["columns"].values()) if report else {},
-        "alerts": [_alert(alert) for alert in snapshot.alerts],
+        "alerts": [alert.to_dict() for alert in snapshot.alerts],
         "reference": dict(snapshot.reference),
         "sources": [asdict(source) for source in status.sources],
         "error": status.error,
@@ -29,15 +29,6 @@ def monitor_summary(status: MonitorStatus) -> dict[str, Any]:
 def monitor_detail(status: MonitorStatus) -> dict[str, Any]:
     events = [_event(event) for event in status.snapshot.events]
     return monitor_summary(status) | {"report": status.snapshot.report, "events": events}
-
-
-def _alert(alert: Alert) -> dict[str, Any]:
-    return alert.subject._asdict() | {
-        "state": alert.state,
-        "severity": alert.severity,
-        "since": format_instant(alert.since),
-        "summary": alert.summary,
-    }
 
 
 def _event(event: Event) -> dict[str, Any]:

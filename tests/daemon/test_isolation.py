@@ -4,10 +4,10 @@ import threading
 from contextlib import closing
 
 import pytest
-from driftmon.monitor.monitor import Monitor
 
 from driftmon.config import Config
 from driftmon.daemon.service import Daemon
+from driftmon.monitor.monitor import Monitor
 from driftmon.sources.files import FileSource
 from driftmon.store.database import Store
 from tests.support.daemon import wait_for
