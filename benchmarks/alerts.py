@@ -1,6 +1,7 @@
 """False alarms and faults caught on real data, by driftmon and its peers, each with its defaults.
 
-Needs DRIFTMON_TEST_DATA to name the folder that holds bike-sharing/hour.csv. docs/comparison.md has the method.
+Needs DRIFTMON_TEST_DATA to name the folder that holds bike-sharing/hour.csv.
+docs/comparison.md has the method.
 """
 
 import os

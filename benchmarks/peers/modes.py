@@ -1,7 +1,7 @@
 """The command line that the peers' scripts share. They run in their own venvs, without driftmon.
 
-A script gives `drifted(reference, current)`, which takes two pandas frames and names the columns that its tool
-flags. The result is printed as JSON on the last line.
+A script gives `drifted(reference, current)`, which takes two pandas frames and names the columns that its
+tool flags. The result is printed as JSON on the last line.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""NannyML with its defaults: Jensen-Shannon distance, three deviations above that of the reference's chunks."""
+"""NannyML with its defaults: Jensen-Shannon distance, three deviations above the reference's chunks."""
 
 import warnings
 
