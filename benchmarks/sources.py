@@ -3,6 +3,8 @@
 import tempfile
 import time
 from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import orjson
@@ -17,6 +19,7 @@ from driftmon.config import MonitorConfig
 from driftmon.daemon.feed import Feed
 from driftmon.daemon.keeper import Keeper
 from driftmon.daemon.setup import Setup
+from driftmon.loading import reader_for
 from driftmon.store.database import Store
 from tests.support.daemon import arrow_bytes, wait_for
 from tests.support.kafka import PARTITIONS, MockCluster
@@ -39,12 +42,12 @@ def write_json(table, path):
 
 
 @contextmanager
-def feeding(source):
+def feeding(source, reader):
     """A monitor with a fresh database, and its source, which is not yet started."""
     config = MonitorConfig(name="bench", sources=[source])
     with tempfile.TemporaryDirectory() as folder, closing(Store(Path(folder))) as store:
         storage = store.storage(config.name)
-        keeper = Keeper(Setup.load(config, storage), storage, lambda *_: None)
+        keeper = Keeper(replace(Setup.load(config, storage), reader=reader), storage, lambda *_: None)
         feed = Feed(config.sources[0], keeper, print)
         try:
             yield keeper, feed
@@ -52,18 +55,24 @@ def feeding(source):
             feed.stop()
 
 
-def seconds_to_count(source, rows, connect=False):
-    with feeding(source) as (keeper, feed), closing(feed._source) as polled:
-        if connect:
-            polled.poll()
+def new_reader():
+    return reader_for(MonitorConfig(name="bench"))
+
+
+def seconds_to_count(source, reader, rows):
+    with feeding(source, reader) as (keeper, feed), closing(feed._source) as polled:
+        if source["type"] == "kafka":
+            polled.poll()  # Connects.
         start = time.perf_counter()
         while keeper.snapshot.rows < rows:
             polled.poll()
         return time.perf_counter() - start
 
 
-def against_floor(name, rows, count, floor):
-    """Both jobs time themselves, leaving out their setting up, and take turns."""
+def against_floor(name, source, rows, floor):
+    """Both take turns, and time themselves without their setting up."""
+    # One reader throughout, as in a running daemon: it works out the types of columns only once.
+    count = partial(seconds_to_count, source, new_reader(), rows)
     ours, theirs = map(min, zip(*[(count(), floor()) for _ in range(REPEATS)], strict=True))
     detail = f"{rows / ours:,.0f} rows/s counted durably, {rows / theirs:,.0f} only fetched and decoded"
     return Ratio(name, theirs / ours, ">= 0.7", detail)
@@ -91,7 +100,7 @@ def file_ratio(name, folder, read, rows):
         assert sum(read(path).num_rows for path in Path(folder).iterdir()) == rows
         return time.perf_counter() - start
 
-    return against_floor(name, rows, lambda: seconds_to_count({"type": "files", "path": folder}, rows), floor)
+    return against_floor(name, {"type": "files", "path": folder}, rows, floor)
 
 
 def decode_json(values):
@@ -129,7 +138,7 @@ def kafka_ratio(cluster, kind, values, decode):
 
     source = {"type": "kafka", "brokers": cluster.brokers, "topic": kind, "format": kind}
     name = f"Kafka source, {len(values):,} {kind} messages"
-    return against_floor(name, rows, lambda: seconds_to_count(source, rows, connect=True), floor)
+    return against_floor(name, source, rows, floor)
 
 
 def large_folder(count=100_000):
@@ -137,7 +146,7 @@ def large_folder(count=100_000):
     with tempfile.TemporaryDirectory() as folder:
         for number in range(count):
             Path(folder, f"{number}.jsonl").write_text(f'{{"n": {number}}}\n')
-        with feeding({"type": "files", "path": folder}) as (keeper, feed):
+        with feeding({"type": "files", "path": folder}, new_reader()) as (keeper, feed):
             start = time.perf_counter()
             feed.start()
             wait_for(lambda: keeper.snapshot.rows == count, timeout=600, interval=0.5)

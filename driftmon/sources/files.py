@@ -12,7 +12,7 @@ from driftmon.readers.rows import Rows
 from driftmon.sources.fingerprints import Fingerprints
 from driftmon.sources.ledger import Ledger
 from driftmon.sources.lineage import size_of, trace
-from driftmon.sources.pieces import PIECE_BYTES, Piece
+from driftmon.sources.pieces import Piece
 from driftmon.sources.settings import FilesSettings
 from driftmon.sources.sifting import sift
 from driftmon.sources.source import UNREAD, Sink
@@ -21,6 +21,7 @@ from driftmon.sources.watching import LOOK_SECONDS, Watcher, restat
 
 PARTITION = "files"
 _BATCH_FILES = 500
+_BATCH_BYTES = 256 << 20
 _SINCE = "since"
 
 log = logging.getLogger(__name__)
@@ -95,7 +96,7 @@ class FileSource:
         size = 0
         for unread in self._ready.values():
             size += size_of(unread.file)
-            if len(batch) == _BATCH_FILES or (batch and size > PIECE_BYTES):
+            if len(batch) == _BATCH_FILES or (batch and size > _BATCH_BYTES):
                 break
             batch.append(unread)
         return batch

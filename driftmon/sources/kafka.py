@@ -3,13 +3,15 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from itertools import groupby
+from operator import methodcaller
 
 from driftmon.errors import InputError
-from driftmon.readers import media
 from driftmon.readers.reader import Reader
 from driftmon.readers.rows import Rows
-from driftmon.sources.avro import FRAME_BYTES, AvroDecoder
+from driftmon.sources.messages import MessageDecoder
 from driftmon.sources.settings import KafkaSettings
 from driftmon.sources.sifting import sift
 from driftmon.sources.source import UNREAD, Sink, SourceError
@@ -25,9 +27,8 @@ _REST_SECONDS = 0.25  # Once caught up, so that a trickle of messages shares com
 class KafkaSource:
     def __init__(self, settings: KafkaSettings, reader: Reader, sink: Sink, monitor_name: str) -> None:
         self._settings = settings
-        self._reader = reader
         self._sink = sink
-        self._avro = AvroDecoder(settings.schema_registry) if settings.schema_registry else None
+        self._decoder = MessageDecoder(settings, reader)
         self._topic = Topic(settings, monitor_name)
         self._cluster: str | None = None
         self._offsets: dict[int, int] = {}
@@ -111,37 +112,20 @@ class KafkaSource:
 
     def _count(self, messages: Sequence[Message]) -> None:
         by_partition: dict[int, list[Message]] = defaultdict(list)
-        for message in messages:
-            by_partition[message.partition()].append(message)
+        for partition, run in groupby(messages, methodcaller("partition")):
+            by_partition[partition] += run
         undecodable: list[tuple[Message, str]] = []
-        rows = [
-            (self._name(partition), decoded)
-            for partition, group in by_partition.items()
-            for part in sift(group, self._decode, lambda *failure: undecodable.append(failure))
-            for decoded in part
-        ]
-        self._commit(rows, [group[-1] for group in by_partition.values()])
+        named = {self._name(partition): group for partition, group in by_partition.items()}
+        with closing(self._decoder.decode(named, lambda *failure: undecodable.append(failure))) as rows:
+            self._commit(rows, [group[-1] for group in by_partition.values()])
         for message, cause in undecodable:
             self._reject("undecodable", message, cause)
-
-    def _decode(self, messages: Sequence[Message]) -> list[Rows]:
-        # A tombstone has no value: it deletes a key, and is no row.
-        values = [value for message in messages if (value := message.value())]
-        if not values:
-            return []
-        if self._avro:
-            return self._reader.read_records([self._avro.decode(value) for value in values])
-        if self._settings.format == "arrow":
-            return self._reader.read_bodies(values, media.ARROW)
-        if values[0][0] == 0:  # JSON from a schema registry's serialiser
-            values = [value[FRAME_BYTES:] if value[0] == 0 else value for value in values]
-        return self._reader.read_bodies(values, media.JSON)
 
     def _skip(self, message: Message, cause: str) -> None:
         self._commit([], [message])
         self._reject("uncountable", message, cause)
 
-    def _commit(self, rows: Sequence[tuple[str, Rows]], last_messages: Sequence[Message]) -> None:
+    def _commit(self, rows: Iterable[tuple[str, Rows]], last_messages: Sequence[Message]) -> None:
         offsets = {message.partition(): message.offset() + 1 for message in last_messages}
         self._sink.deliver(rows, {str(partition): str(offset) for partition, offset in offsets.items()})
         self._offsets |= offsets

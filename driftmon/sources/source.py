@@ -9,6 +9,12 @@ from driftmon.readers.rows import Rows
 UNREAD = "unread"
 """In a backlog: data whose times nobody knows yet. No rows come under this name, so it holds every window."""
 
+REJECTION_REASONS = {
+    "files": ("bad_file", "bad_line"),
+    "kafka": ("undecodable", "uncountable", "expired_offsets"),
+}
+"""What each type of source passes to `Sink.reject`."""
+
 
 class SourceError(DriftmonError):
     """What the source reads from is out of reach for now. Nothing is skipped."""

@@ -164,6 +164,16 @@ def test_bad_messages_are_logged_by_offset_and_cost_no_neighbour(followed):
     assert "private" not in str(followed.sink.rejected)
 
 
+def test_a_large_batch_is_decoded_in_parts_and_keeps_its_order(followed):
+    followed.send(
+        [b"{bad}" if number == 9_000 else json_line(number) for number in range(20_000)], partition=3
+    )
+    followed.open()
+    followed.drain(19_999)
+    assert [row["id"] for row in followed.sink.rows] == [*range(9_000), *range(9_001, 20_000)]
+    assert len(followed.sink.rejected) == 1
+
+
 def test_arrow_messages(followed):
     values = [arrow_bytes(pa.table({"id": range(first, first + 100)})) for first in range(0, 1_000, 100)]
     followed.send([*values, values[0][:-100]])
