@@ -10,17 +10,32 @@ from driftmon.drift.report import ModelDict, PairDict, ReportDict
 from driftmon.monitor.snapshot import Alert, Event
 from driftmon.text import printable
 from driftmon.web.pages.digest import Topic, describe_tally, happenings, tally, topics
-from driftmon.web.pages.wording import count, duration, figure, moment, percent, sentence, spoken, verdict
+from driftmon.web.pages.wording import (
+    count,
+    duration,
+    figure,
+    moment,
+    name_cause,
+    percent,
+    sentence,
+    spoken,
+    verdict,
+)
 
 _TABLE_ROWS = 30
-_TOPICS = 10
+_TOPICS = 20
 _NAMES = 12
 _BADGE_WIDTH = 10
 
 
 def print_report(out: Console, report: ReportDict, alerts: Sequence[Alert], now: int | None = None) -> None:
     _print_columns(out, report)
-    changes = [topic for topic in topics(alerts, report) if topic.lead.subject.measure != "schema"]
+    # The schema has a section of its own, and that a removed column is all missing adds nothing to it.
+    removed = set(report["schema"]["removed"])
+    told = [
+        alert for alert in alerts if alert.subject.measure != "schema" and alert.subject.column not in removed
+    ]
+    changes = topics(told, report)
     if changes:
         print_heading(out, "What changed")
         print_topics(out, changes, now)
@@ -38,7 +53,7 @@ def print_topics(out: Console, found: Sequence[Topic], now: int | None = None) -
         notes = [f"also in {count(topic.segments, 'segment')}"] if topic.segments else []
         notes += [f"for {duration(now - lead.since)}"] if now else []
         label = "pending" if lead.state == "pending" else lead.severity
-        cause = [f"Cause: {topic.cause['summary']}."] if topic.cause else []
+        cause = [f"Cause: {name_cause(topic.cause)}"] if topic.cause else []
         print_entry(out, label, topic.title, ", ".join(notes), sentence(lead.summary), *cause)
     if len(found) > _TOPICS:
         print_wrapped(out, f"and {len(found) - _TOPICS:,} more; --json has them all", _BADGE_WIDTH, "dim")

@@ -44,7 +44,9 @@ def whole(subject: Subject) -> Subject:
 
 
 def best_causes(report: ReportDict) -> dict[str, CauseDict]:
-    return {cause["column"]: cause for cause in reversed(report["causes"])}
+    """By column, where the best explanation points at something."""
+    best = {cause["column"]: cause for cause in reversed(report["causes"])}
+    return {column: cause for column, cause in best.items() if cause["segments"] or cause["change"] == "mix"}
 
 
 def topics(alerts: Iterable[Alert], report: ReportDict | None) -> list[Topic]:

@@ -11,33 +11,51 @@ from driftmon.web.pages.wording import duration
 
 class Episode(NamedTuple):
     alert: Alert
-    ending: Event | None
+    """As it began, but with the worst severity that it reached."""
+    ending: Event | None = None
     """None if it was still firing when the history ended."""
+    segments: int = 0
+    """How many segments' episodes are folded into it."""
 
     @property
     def outcome(self) -> str:
         if self.ending is None:
             return "still firing at the end"
-        change = f"became {self.ending.severity}" if self.ending.kind == "firing" else self.ending.kind
-        return f"{change} after {duration(self.ending.time - self.alert.since)}"
+        return f"{self.ending.kind} after {duration(self.ending.time - self.alert.since)}"
 
     def covers(self, instant: int) -> bool:
         return self.alert.since <= instant and (self.ending is None or instant < self.ending.time)
 
 
 def episodes(events: Iterable[Event]) -> list[Episode]:
-    """Oldest first. A change of severity ends one episode and begins the next."""
+    """Oldest first."""
     found: list[Episode] = []
     ongoing: dict[Subject, int] = {}
     for event in events:
-        if event.subject in ongoing:
-            index = ongoing.pop(event.subject)
+        subject, severity = event.subject, event.severity or "warning"
+        if subject in ongoing and event.kind == "firing":
+            episode = found[ongoing[subject]]
+            found[ongoing[subject]] = Episode(episode.alert._replace(severity=severity))
+        elif subject in ongoing:
+            index = ongoing.pop(subject)
             found[index] = found[index]._replace(ending=event)
-        if event.subject and event.kind == "firing":
-            ongoing[event.subject] = len(found)
-            alert = Alert(event.subject, "firing", event.severity or "warning", event.time, event.summary)
-            found.append(Episode(alert, None))
+        elif subject and event.kind == "firing":
+            ongoing[subject] = len(found)
+            found.append(Episode(Alert(subject, "firing", severity, event.time, event.summary)))
     return found
+
+
+def folded(found: Iterable[Episode]) -> list[Episode]:
+    """One for each figure and start: the whole's where it alerted, else a segment's."""
+    groups: dict[tuple[int, Subject], list[Episode]] = {}
+    for episode in found:
+        groups.setdefault((episode.alert.since, whole(episode.alert.subject)), []).append(episode)
+    return [
+        min(group, key=lambda episode: bool(episode.alert.subject.segment_by))._replace(
+            segments=len(group) - 1
+        )
+        for group in groups.values()
+    ]
 
 
 def lanes(found: Sequence[Episode]) -> dict[Subject, list[Episode]]:

@@ -1,14 +1,15 @@
 """The daemon's views as one file that needs no server."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from driftmon.drift.check import Subject
 from driftmon.drift.report import ReportDict
-from driftmon.monitor.snapshot import Event, Snapshot
-from driftmon.web.pages.episodes import Episode, episodes, lanes
+from driftmon.monitor.snapshot import Alert, Snapshot
+from driftmon.web.pages.episodes import Episode, episodes, folded, lanes
 from driftmon.web.pages.views import View, render
 from driftmon.web.pages.wording import instant_of
 
@@ -30,12 +31,6 @@ class Timeline(NamedTuple):
     episodes: Sequence[Episode]
     ends: Sequence[int]
     chapters: Sequence[Chapter]
-
-    def episode_of(self, firing: Event) -> Episode:
-        start = bisect_left(self.episodes, firing.time, key=lambda episode: episode.alert.since)
-        return next(
-            each for each in islice(self.episodes, start, None) if each.alert.subject == firing.subject
-        )
 
     def view_at(self, instant: int) -> View | None:
         """The latest window that had closed by then."""
@@ -61,19 +56,24 @@ def render_file(snapshot: Snapshot, title: str, reports: Sequence[ReportDict] = 
 def _timeline(snapshot: Snapshot, reports: Sequence[ReportDict]) -> Timeline:
     found = episodes(snapshot.events)
     ends = [instant_of(report["window_end"] or "") for report in reports]
-    begun: dict[int, int] = {
-        bisect_right(ends, each.alert.since) - 1: each.alert.since for each in reversed(found)
-    }
     pages = min(max(_COLUMN_PAGES // max(len(reports), 1), 1), _PAGES_OF_AN_ALERT)
     chapters = []
     for index, (report, end) in enumerate(zip(reports, ends, strict=True)):
-        alerts = [episode.alert for episode in found if episode.covers(begun.get(index, end))]
+        alerts = [_as_in(report, episode.alert) for episode in found if episode.covers(end)]
         newest_first = sorted(alerts, key=lambda alert: -alert.since)
         names = dict.fromkeys(alert.subject.column for alert in newest_first)
         columns = islice((name for name in names if name in report["columns"]), pages)
         then = replace(snapshot, report=report, alerts=alerts, events=())
         chapters.append(_chapter(then, f"window-{index}", list(columns), end))
-    return Timeline(found, ends, chapters)
+    return Timeline(folded(found), ends, chapters)
+
+
+def _as_in(report: ReportDict, alert: Alert) -> Alert:
+    """An episode's alert tells of its start, and a column's may read otherwise in a later window."""
+    column = report["columns"].get(alert.subject.column)
+    if alert.subject == Subject("js", alert.subject.column) and column and column["severity"]:
+        return alert._replace(severity=column["severity"], summary=column["summary"] or alert.summary)
+    return alert
 
 
 def _chapter(snapshot: Snapshot, anchor: str, columns: Sequence[str], marked: int | None = None) -> Chapter:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -17,18 +18,6 @@ from driftmon.web.pages import charts, digest, wording
 
 _FOLDER = Path(__file__).parent / "templates"
 _WINDOWS_AROUND = 60
-_FILTERS = (
-    "count",
-    "figure",
-    "duration",
-    "moment",
-    "name_subject",
-    "percent",
-    "quantity",
-    "sentence",
-    "spoken",
-    "verdict",
-)
 
 
 @dataclass(frozen=True)
@@ -104,17 +93,25 @@ class View:
         ]
         return digest.happenings(events)[::-1]
 
+    def cause_of(self, column: str) -> CauseDict | None:
+        return digest.best_causes(self.snapshot.report).get(column) if self.snapshot.report else None
+
     def causes_of(self, column: str) -> list[CauseDict]:
         report = self.snapshot.report
         return [cause for cause in report["causes"] if cause["column"] == column] if report else []
 
     def segments_of(self, column: str) -> list[SegmentDict]:
-        """Drifted ones first, then by JS."""
-        report = self.snapshot.report
-        segments = [each for each in report["segments"] if column in each["columns"]] if report else []
-        return sorted(
-            segments,
-            key=lambda each: (not each["columns"][column]["severity"], -(each["columns"][column]["js"] or 0)),
+        """Those of the column that explains the drift come first, then drifted ones, then by JS."""
+        report, cause = self.snapshot.report, self.cause_of(column)
+
+        def rank(segment: SegmentDict) -> tuple[bool, bool, float]:
+            judged = segment["columns"][column]
+            return bool(cause and cause["by"] != segment["by"]), not judged["severity"], -(judged["js"] or 0)
+
+        return (
+            sorted((each for each in report["segments"] if column in each["columns"]), key=rank)
+            if report
+            else []
         )
 
 
@@ -150,7 +147,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {name: getattr(wording, name) for name in _FILTERS}
+    environment.filters |= dict(inspect.getmembers(wording, inspect.isfunction))
     environment.globals |= {"asset": _asset, "policy": policy, "charts": charts, "digest": digest}
     return environment
 

@@ -1,10 +1,12 @@
 """Figures, times and names as people read them, in pages and in the terminal alike."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from driftmon.drift import words
 from driftmon.drift.check import Subject
-from driftmon.drift.report import VerdictDict
+from driftmon.drift.report import CauseDict, VerdictDict
 from driftmon.times import DAY, HOUR, MINUTE, SECOND, from_datetime, to_datetime
 
 UNKNOWN = "-"
@@ -39,16 +41,18 @@ def percent(share: float | None) -> str:
     return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
 
 
-def quantity(value: float | None) -> str:
-    """A value in a column's own unit, whatever its size."""
-    if value is None:
-        return UNKNOWN
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:z,.5g}"
+def quantity(amount: float) -> str:
+    return f"{amount:,.0f}"
+
+
+def values(numbers: Sequence[float | None]) -> list[str]:
+    """Values in a column's own unit, with as few digits as keep them apart."""
+    written = iter(words.numbers([number for number in numbers if number is not None]))
+    return [UNKNOWN if number is None else next(written) for number in numbers]
 
 
 def moment(instant: int, zone: str = "UTC") -> str:
-    """The time on that zone's clock, with seconds only where there are any."""
-    return _local(instant, zone).strftime("%Y-%m-%d %H:%M:%S").removesuffix(":00")
+    return _local(instant, zone).strftime("%Y-%m-%d %H:%M:%S")
 
 
 def tick(instant: int, span: int, zone: str) -> str:
@@ -90,17 +94,19 @@ def verdict(judged: VerdictDict) -> str:
     return judged["severity"] or judged["status"]
 
 
-def sentence(words: str) -> str:
+def sentence(clauses: str | None) -> str:
     """Summaries come as clauses, ready to follow a colon. Any name that begins one is in quotes."""
-    return f"{words[:1].upper()}{words[1:].removesuffix('.')}." if words else ""
+    return f"{clauses[:1].upper()}{clauses[1:].removesuffix('.')}." if clauses else ""
 
 
 def spoken(key: str) -> str:
     return key.replace("_", " ")
 
 
-def name_segment(subject: Subject) -> str:
-    return f"{subject.segment_by} = {subject.segment}"
+def name_cause(cause: CauseDict) -> str:
+    if cause["change"] == "mix":
+        return f"a changed mix of {cause['by']}"
+    return f"{cause['by']} = {' or '.join(segment['value'] for segment in cause['segments'])}"
 
 
 def name_subject(subject: Subject) -> str:
@@ -110,4 +116,4 @@ def name_subject(subject: Subject) -> str:
     name = subject.column if subject.measure == "js" else measure
     if subject.column and subject.measure != "js":
         name = f"{subject.column} ({measure})"
-    return f"{name} in {name_segment(subject)}" if subject.segment_by else name
+    return f"{name} in {subject.segment_by} = {subject.segment}" if subject.segment_by else name
