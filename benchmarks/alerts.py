@@ -5,6 +5,9 @@ docs/comparison.md has the method.
 """
 
 import os
+import tempfile
+import time
+from collections import Counter
 from datetime import date, timedelta
 from itertools import product
 from pathlib import Path
@@ -15,14 +18,18 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from benchmarks.harness import run_peer
+from benchmarks.harness import PEERS, Ratio, run_peer
+from driftmon.config import MonitorConfig
+from driftmon.loading import count_files, reader_for
+from driftmon.monitor.replay import Replay
+from driftmon.times import to_datetime
 
 MEASURED = ["temp", "atemp", "hum", "windspeed", "casual", "registered", "cnt"]
 CODED = "weathersit"
 REFERENCE_DAYS = 28
 FIRST_DAY, LAST_DAY = date(2011, 2, 15), date(2012, 12, 31)
 HURRICANE = [date(2012, 10, 29), date(2012, 10, 30)]
-# Both are prime to 7, so that every weekday has its turn.
+# Neither is a multiple of 7, so that every weekday has its turn.
 DAYS_BETWEEN_SAMPLES = 2
 DAYS_BETWEEN_FAULTS = 12
 
@@ -97,3 +104,84 @@ def write_streams(folder):
 
 def ask_peer(peer, file, days):
     return run_peer(peer, "windows", file, REFERENCE_DAYS, *days)
+
+
+def ask_driftmon(file):
+    """Every alert that stands after each day counts, also those that peers do not have, such as volume."""
+    reference = {"type": "sliding", "span": f"{REFERENCE_DAYS}d"}
+    monitor = MonitorConfig(name="rentals", time_column="time", window="1d", reference=reference)
+    start = time.perf_counter()
+    counted = count_files([str(file)], monitor, reader_for(monitor), paned=True)
+    flagged = {}
+    for step in Replay(counted, monitor):
+        step.report.to_dict()  # The peers are timed with their reports too.
+        day = to_datetime(step.report.window_start).date()
+        flagged[str(day)] = [alert.subject.column or alert.subject.measure for alert in step.alerts]
+    return {"flagged": flagged, "seconds": time.perf_counter() - start}
+
+
+class Verdict(NamedTuple):
+    false_alarms: int
+    caught: Counter
+    seconds_a_window: float
+
+
+def judge(on_clean, on_broken, faults):
+    false_alarms = sum(bool(on_clean["flagged"][str(day)]) for day in ordinary_days())
+    caught = Counter(
+        fault.kind
+        for answer, planted in [(on_clean, REAL_FAULTS), (on_broken, faults)]
+        for fault in planted
+        if fault.column in answer["flagged"][str(fault.day)]
+    )
+    return Verdict(false_alarms, caught, on_clean["seconds"] / len(on_clean["flagged"]))
+
+
+def print_table(verdicts, faults):
+    def print_row(heading, cells):
+        print("  | " + " | ".join([heading, *map(str, cells)]) + " |")
+
+    days, planted = len(ordinary_days()), Counter(fault.kind for fault in REAL_FAULTS + faults)
+    print_row("", verdicts)
+    print_row(f"false alarms, of {days} days", (each.false_alarms for each in verdicts.values()))
+    print_row(f"faults caught, of {planted.total()}", (each.caught.total() for each in verdicts.values()))
+    for kind in ["real", *FAULTS]:
+        print_row(f"{kind}, of {planted[kind]}", (each.caught[kind] for each in verdicts.values()))
+
+
+def run():
+    if "DRIFTMON_TEST_DATA" not in os.environ:
+        print("  skipped: DRIFTMON_TEST_DATA does not name the folder of public data sets")
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        clean, broken, faults = write_streams(Path(folder))
+        # The first replay loads the kernels, as a peer's imports come before its clock starts.
+        on_broken = ask_driftmon(broken)
+        ours = judge(ask_driftmon(clean), on_broken, faults)
+        clean_days = ordinary_days() + [fault.day for fault in REAL_FAULTS]
+        broken_days = [fault.day for fault in faults]
+        peers = {
+            peer: judge(ask_peer(peer, clean, clean_days), ask_peer(peer, broken, broken_days), faults)
+            for peer in PEERS
+        }
+    print_table({"driftmon": ours, **peers}, faults)
+    name = min(peers, key=lambda peer: peers[peer].false_alarms)
+    best, evidently = peers[name], peers["evidently"]
+    yield Ratio(
+        f"false alarms against {name}, the quietest peer",
+        ours.false_alarms / best.false_alarms,
+        "<= 0.5",
+        f"{ours.false_alarms} against {best.false_alarms}",
+    )
+    yield Ratio(
+        f"faults caught against {name}",
+        ours.caught.total() / best.caught.total(),
+        ">= 1",
+        f"{ours.caught.total()} against {best.caught.total()}",
+    )
+    yield Ratio(
+        "replay of daily windows: speed against evidently",
+        evidently.seconds_a_window / ours.seconds_a_window,
+        ">= 50",
+        f"{ours.seconds_a_window * 1e3:.1f} against {evidently.seconds_a_window * 1e3:.0f} ms a window",
+    )

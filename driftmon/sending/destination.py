@@ -13,6 +13,7 @@ from driftmon.errors import InputError
 from driftmon.histograms.panes import PanedProfile
 from driftmon.remote import DEFAULT_URL, RemoteError, call, monitor_path
 from driftmon.sending.recipe import Recipe
+from driftmon.web.service import PROFILE_TYPE
 
 _REQUEST_SECONDS = 10
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
@@ -41,7 +42,7 @@ class Destination:
         InputError means that the daemon will never take them.
         """
         adapted = recipe.adapt(counted)
-        headers = {"Content-Type": "application/octet-stream", "Idempotency-Key": key}
+        headers = {"Content-Type": PROFILE_TYPE, "Idempotency-Key": key}
         try:
             if adapted.rows:
                 self._call("POST", "profiles", adapted.to_bytes(), headers)
