@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from driftmon.drift.check import Check, Severity, Subject
+from driftmon.drift.usual import Usual
 from driftmon.monitor.snapshot import Alert, Event
 from driftmon.monitor.storage import Record, Storage
 
 # A raised alert's line drops to this share of its height above the noise, so that it cannot flap...
 _EASED_HEIGHT = 0.6
-# ...but only for so many windows after the score last passed the true line, so the alert cannot linger.
+# ...less far if it is set by the column's own restlessness, since healthy windows then come close to it...
+_EASED_USUAL_HEIGHT = 0.9
+# ...and only for so many windows after the score last passed the true line, so that it cannot linger.
 _EASED_WINDOWS = 3
 
 
@@ -40,7 +43,7 @@ class Alerts:
         """The alerts as they stood when the window that ends at `end` came due."""
         return self._before if end == self._end else self.standing
 
-    def easing(self, end: int) -> Callable[[Check], Check]:
+    def easing(self, end: int, usual: Mapping[Subject, Usual] | None = None) -> Callable[[Check], Check]:
         """What to pass each check of a window through, before it is reported or given to `update`."""
         before = self.before(end)
 
@@ -49,9 +52,14 @@ class Alerts:
             if raised is None or end - raised.last_over > _EASED_WINDOWS * self._window:
                 return check
             self._true_lines[check.subject] = check
-            lowered = check._replace(warning=_eased(check.warning, check.noise))
+            own = usual.get(check.subject) if usual else None
+            restless = own is not None and check.warning <= min(check.noise + own.excess, own.cap)
+            height = _EASED_USUAL_HEIGHT if restless else _EASED_HEIGHT
+            lowered = check._replace(warning=_eased(check.warning, check.noise, height))
             if check.critical is not None and raised.alert.severity == "critical":
-                return lowered._replace(critical=max(_eased(check.critical, check.noise), check.warning))
+                return lowered._replace(
+                    critical=max(_eased(check.critical, check.noise, height), check.warning)
+                )
             return lowered
 
         self._true_lines = {}
@@ -105,8 +113,8 @@ class Alerts:
         self._record.save(stored if before or after else None)
 
 
-def _eased(line: float, noise: float) -> float:
-    return min(line, noise + _EASED_HEIGHT * (line - noise))
+def _eased(line: float, noise: float, height: float) -> float:
+    return min(line, noise + height * (line - noise))
 
 
 def _changes(old: Standing, new: Standing, time: int) -> Iterable[Event]:

@@ -31,7 +31,7 @@ class Block(NamedTuple):
     """Names in storage. Each spells `start/end/rows/serial`, so blocks need no index of their own."""
 
     def piece(self, holes: frozenset[str] = frozenset()) -> Piece:
-        return Piece(self.start, self.parts, holes)
+        return Piece(self.start, self.rows, self.parts, holes)
 
 
 class Blocks:

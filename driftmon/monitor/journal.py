@@ -10,11 +10,13 @@ from driftmon.monitor.storage import Series, Storage
 _MOST_EVENTS = 1_000
 _MOST_WINDOWS = 120
 
+ColumnScores = Mapping[str, tuple[float, float | None]]
+
 
 class History(Mapping[str, Sequence[Score]]):
     """Turns scores by window into scores by column, for the columns that someone looks at."""
 
-    def __init__(self, windows: Mapping[int, Mapping[str, Sequence[float]]]) -> None:
+    def __init__(self, windows: Mapping[int, ColumnScores]) -> None:
         self._windows = dict(windows)
 
     def __getitem__(self, column: str) -> list[Score]:
@@ -30,10 +32,11 @@ class History(Mapping[str, Sequence[Score]]):
         return sum(1 for _ in self)
 
 
-def column_scores(checks: Iterable[Check]) -> dict[str, tuple[float, float]]:
+def column_scores(scored: Iterable[Check], judged: Iterable[Check]) -> ColumnScores:
+    lines = {check.subject: round(check.warning, 7) for check in judged}
     return {
-        check.subject.column: (round(check.value, 7), round(check.warning, 7))
-        for check in checks
+        check.subject.column: (round(check.value, 7), lines.get(check.subject))
+        for check in scored
         if check.subject.measure == "js" and not check.subject.segment_by
     }
 
@@ -54,10 +57,10 @@ class Journal:
         self._events.keep_last(_MOST_EVENTS)
         self.events = (*self.events, *events)[-_MOST_EVENTS:]
 
-    def plot(self, end: int, checks: Iterable[Check]) -> None:
+    def plot(self, end: int, scores: ColumnScores) -> None:
         if end < next(reversed(self._scores.records), end):
             self._scores.clear()
-        self._scores.put(end, column_scores(checks))
+        self._scores.put(end, scores)
         self._scores.keep_last(_MOST_WINDOWS)
         self.history = History(self._scores.records)
 

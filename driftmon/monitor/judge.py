@@ -150,7 +150,7 @@ class Judge:
                     return False
             return bool(self._windows.span or learning) and needs_reference(subject, self._settings)
 
-        trial = Trial(self._settings, current, usual, is_warming_up, self.alerts.easing(window.end))
+        trial = Trial(self._settings, current, usual, is_warming_up, self.alerts.easing(window.end, usual))
         return trial.run(reference, {column for column, past in pasts.items() if past.onset is not None})
 
     def _record_faults(self, window: Interval, verdict: Verdict) -> None:

@@ -17,11 +17,14 @@ from driftmon.monitor.storage import Storage
 _CACHE_BYTES = 192 << 20
 _CACHE_ENTRIES = 192
 _BRANCHES = 4
-_AT_ONCE = 16
+_AT_ONCE = 32
+# Merging this few rows anew costs less than keeping a tree of them.
+_FEW_ROWS = 4_000
 
 
 class Piece(NamedTuple):
     start: int
+    rows: int
     parts: tuple[str, ...]
     holes: frozenset[str]
     """Columns to leave out, as if these rows had never been counted for them."""
@@ -68,15 +71,21 @@ class Merger:
 
     def merge(self, pieces: Sequence[Piece]) -> Profile:
         """The merge of pieces that are in order of time."""
+        if not pieces:
+            return self.empty
         if len(pieces) == 1 and not pieces[0].holes:
-            return self.read(pieces[0].parts)
+            parts = pieces[0].parts
+            return self.load(parts[0]) if len(parts) == 1 else self.read(parts)
         return self._remembered(tuple(pieces), lambda: self.combine(self._branches(pieces)))
 
     def _branches(self, pieces: Sequence[Piece]) -> Iterator[Profile]:
-        if len(pieces) <= _BRANCHES:
-            for piece in pieces:
-                profile = self.read(piece.parts)
-                yield profile.with_columns(self.empty, piece.holes) if piece.holes else profile
+        if len(pieces) == 1:
+            yield self.read(pieces[0].parts).with_columns(self.empty, pieces[0].holes)
+            return
+        if len(pieces) <= _BRANCHES or (
+            len(pieces) <= _AT_ONCE and sum(piece.rows for piece in pieces) <= _FEW_ROWS
+        ):
+            yield from (self.merge([piece]) for piece in pieces)
             return
         width = self._pane
         while width * _BRANCHES <= pieces[-1].start - pieces[0].start:

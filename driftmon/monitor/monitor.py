@@ -15,7 +15,7 @@ from driftmon.monitor.acceptance import Acceptances
 from driftmon.monitor.blocks import Blocks
 from driftmon.monitor.changes import Changes, Recount, describe_reference, is_checked
 from driftmon.monitor.faults import Past
-from driftmon.monitor.journal import Journal
+from driftmon.monitor.journal import Journal, column_scores
 from driftmon.monitor.judge import Judge
 from driftmon.monitor.references import FixedReference
 from driftmon.monitor.retention import Retention
@@ -32,7 +32,10 @@ VOLUME_NAME = "(volume)"
 
 
 class Evaluation(NamedTuple):
+    window: Interval
     report: Report
+    checks: Sequence[Check]
+    """Those of the report that are not warming up."""
     events: Sequence[Event]
 
 
@@ -119,14 +122,14 @@ class Monitor:
         self._schedule.close(window, self._rows_in(window), now)
         if self._blocks.overlapping(window):
             events += self._judge_columns(window)
-            report = self._judge.report
+            report, checks = self._judge.report, self._judge.checks
         else:
-            report = self._judge.unscored(window)
+            report, checks = self._judge.unscored(window), ()
         events += self._judge_volume(window)
         self._note(events)
         self._shown = None
         assert report is not None
-        return Evaluation(report, events)
+        return Evaluation(window, report, checks, events)
 
     def _judge_columns(self, window: Interval) -> list[Event]:
         judge, progress = self._judge, self._progress
@@ -140,7 +143,7 @@ class Monitor:
         events += judge.judge(window, current)
         judge.faults.sweep(self._acceptances.pasts.values())
         assert judge.report is not None
-        self._journal.plot(window.end, judge.report.checks)
+        self._journal.plot(window.end, column_scores(judge.report.checks, judge.checks))
         return events
 
     def _judge_volume(self, window: Interval) -> list[Event]:

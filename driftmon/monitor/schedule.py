@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +44,11 @@ class Progress:
     """When rows last came for panes that had been passed as empty."""
     newest: int | None = None
     """The latest event time seen."""
+
+
+def count_windows(blocks: Sequence[Block], pane: int) -> int:
+    gaps = (round((later.start - earlier.end) / pane) for earlier, later in pairwise(blocks))
+    return len(blocks) + sum(gap if gap <= _MOST_EMPTY_PANES else 1 for gap in gaps)
 
 
 class Schedule:

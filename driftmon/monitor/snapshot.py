@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from driftmon.drift.check import Check, Severity, Subject
 from driftmon.drift.report import ReportDict
+from driftmon.times import format_instant
 
 
 class Alert(NamedTuple):
@@ -14,6 +15,10 @@ class Alert(NamedTuple):
     severity: Severity
     since: int
     summary: str
+
+    def to_dict(self) -> dict[str, str]:
+        own = {"state": self.state, "severity": self.severity, "since": format_instant(self.since)}
+        return {**self.subject._asdict(), **own, "summary": self.summary}
 
 
 class Event(NamedTuple):
@@ -27,7 +32,8 @@ class Event(NamedTuple):
 class Score(NamedTuple):
     window_end: int
     value: float
-    threshold: float
+    threshold: float | None
+    """None while warming up."""
 
 
 @dataclass(frozen=True)

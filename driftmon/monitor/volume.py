@@ -80,7 +80,7 @@ class Volume:
         check = self.alerts.easing(window.end)(
             strict._replace(warning=max(strict.warning, _habit(past, miss)))
         )
-        summary = f"The window has {rows:,} rows; about {expected.rows:,.0f} are usual at this time."
+        summary = f"the number of rows is {rows:,}, where about {expected.rows:,.0f} is usual at this time"
         events += self.alerts.update(window.end, [check], lambda _: summary)
         self._note(
             window,
