@@ -140,12 +140,12 @@ class FileSource:
 
     def _set_aside(self, unread: Unread, cause: str) -> None:
         self._waiting[unread.file.path] = self._ready.pop(unread.file.path)
-        unread.retry_later()
         if unread.is_bad() and not unread.is_reported:
             unread.is_reported = True
             name = unread.file.name
             cause = cause.removeprefix(f"{name}: ")
             self._sink.reject("bad_file", f"{name}: {cause}; it will be read once it is mended")
+        unread.retry_later()
 
     def _report(self) -> None:
         unfinished = sum(not unread.is_reported for unread in self._waiting.values())

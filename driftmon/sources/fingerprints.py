@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Callable
 from itertools import accumulate
 
+import numpy as np
 import pyarrow as pa
 
 from driftmon.readers.files import DataFile
@@ -14,7 +15,9 @@ HEAD_LINES = 8
 _SAMPLE_BYTES = 64 << 10
 _LOCAL_PROBES = 64
 _STORE_PROBES = 4  # Each is a request.
-_SEAM_VALUES = 400
+_SEAM_VALUES = 200
+_TAIL_LINES = 8
+_SEARCH_BYTES = 16 << 20
 
 
 class Fingerprints:
@@ -63,6 +66,28 @@ class Fingerprints:
 
             return self._sample(read_on, length)
 
+    def tail(self, length: int) -> str:
+        """`BYTES:DIGEST` of the last lines within `length`; empty if they could recur by chance."""
+        offset = max(length - _SAMPLE_BYTES, 0)
+        lines = self.read(offset, length - offset).rsplit(b"\n", _TAIL_LINES + 1)[1:]
+        if len(set(lines[:-1])) < _TAIL_LINES:
+            return ""
+        text = b"\n".join(lines)
+        return f"{len(text)}:{_hash(text)}"
+
+    def find_tail(self, tail: str) -> int | None:
+        """The offset just past the lines that `tail` stands for, wherever they are now."""
+        size = int(tail.partition(":")[0])
+        for offset in range(0, self._stored.size(), _SEARCH_BYTES):
+            block = self.read(offset, _SEARCH_BYTES + _SAMPLE_BYTES)
+            starts = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1
+            # The tail has that many line ends, and perhaps a last line without one.
+            ends_within = np.searchsorted(starts, starts + size, side="right") - np.arange(1, len(starts) + 1)
+            for start in starts[ends_within == _TAIL_LINES].tolist():
+                if tail == f"{size}:{_hash(block[start : start + size])}":
+                    return int(offset + start + size)
+        return None
+
     def _sample(self, read: Callable[[int, int], bytes], length: int) -> str | None:
         """Hash all of a short stretch, and evenly spaced probes of a long one, from its start to its end."""
         if length <= _SAMPLE_BYTES:
@@ -73,14 +98,21 @@ class Fingerprints:
         sample = b"".join(read(offset, count) for offset in offsets)
         if len(sample) < count * len(offsets):
             return None
-        return hashlib.sha256(b"%d:%b" % (length, sample)).hexdigest()[:20]
+        return _hash(b"%d:%b" % (length, sample))
 
 
 def seam_of(batch: pa.RecordBatch, rows: int | None = None) -> str:
-    """`ROWS:DIGEST` of a batch's last rows, whatever the bytes that they were read from."""
-    rows = rows or min(batch.num_rows, max(_SEAM_VALUES // max(batch.num_columns, 1), 1))
-    digest = hashlib.sha256()
-    for column in batch.slice(batch.num_rows - rows).columns:
-        values = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
-        digest.update(values.to_string(window=rows, skip_new_lines=True).encode())
-    return f"{rows}:{digest.hexdigest()[:20]}"
+    """`ROWS:DIGEST` of a batch's last rows, in whatever format; empty if they could recur by chance."""
+    rows = rows or min(batch.num_rows, max(_SEAM_VALUES // max(batch.num_columns, 1), 2))
+    columns = [
+        column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+        for column in batch.slice(batch.num_rows - rows).columns
+    ]
+    if rows > 1 and all(column.slice(1).equals(column.slice(0, rows - 1)) for column in columns):
+        return ""
+    text = "".join(column.to_string(window=rows, skip_new_lines=True) for column in columns)
+    return f"{rows}:{_hash(text.encode())}"
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:20]

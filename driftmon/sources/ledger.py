@@ -31,8 +31,10 @@ class Position(NamedTuple):
     head: str
     """A digest of the first few counted lines, decompressed: the same however the file grows."""
     rows: int
-    seam: str | None
-    """A digest of the last counted rows; None for a file of lines, which goes on from `length`."""
+    is_lines: bool
+    """It is read on from `length`. Any other file is read from its top, passing over `rows`."""
+    ending: str
+    """A digest of the last counted lines, or else rows, to find them again in a file that was saved anew."""
     grown: bool = False
     gone: int | None = None
     """When its path was found to be missing, or to hold something else."""

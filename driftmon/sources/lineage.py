@@ -53,7 +53,9 @@ def _is_eligible(earlier: Position, new: Fingerprints) -> bool:
         return True
     if earlier.path == file.path:
         return earlier.gone is None
-    return new.is_compressed or restat(file._replace(path=earlier.path)) is not None
+    if new.is_compressed or file.path.startswith(earlier.path) or earlier.path.startswith(file.path):
+        return True  # As from `a.csv.tmp` to `a.csv`, and on to `a.csv.1` or `a.csv.gz`.
+    return restat(file._replace(path=earlier.path)) is not None  # A rotated log leaves a new one behind.
 
 
 def _holder(position: Position, file: DataFile) -> DataFile | None:
@@ -78,18 +80,20 @@ def _is_copy(new: Fingerprints, original: Position, holder: DataFile) -> bool:
 def _follow(earlier: Position, new: Fingerprints, reader: Reader) -> Origin | None:
     if new.digest(earlier.length) == earlier.digest:
         return Origin(earlier, earlier.length)
-    if earlier.seam is None and new.is_compressed:
+    if earlier.is_lines and new.is_compressed:
         return Origin(earlier) if new.decompressed_digest(earlier.length) == earlier.digest else None
-    # Parquet or a JSON array written again with more rows, or a file that was decompressed.
-    is_related = new.file.path in (earlier.path, earlier.path.rpartition(".")[0])
-    if earlier.seam and is_related and _has_seam(new.file, earlier.rows, earlier.seam, reader):
-        return Origin(earlier)
-    return None
+    if not (earlier.ending and earlier.path.startswith(new.file.path)):
+        return None
+    # Edited, saved anew with more rows, or decompressed: what follows the last counted rows is new.
+    if earlier.is_lines:
+        length = new.find_tail(earlier.ending)
+        return None if length is None else Origin(earlier, length)
+    return Origin(earlier) if _has_seam(new.file, earlier.rows, earlier.ending, reader) else None
 
 
 def _follow_short_copy(log: Position, new: Fingerprints) -> Origin | None:
     """A log was copied, read a little further, and only then truncated: all of the copy is counted."""
-    is_truncated = log.grown and log.seam is None and restat(new.file._replace(path=log.path)) is not None
+    is_truncated = log.grown and log.is_lines and restat(new.file._replace(path=log.path)) is not None
     is_recent = log.gone is None or times.now() - log.gone < _TRUNCATED_LATELY
     if not (is_truncated and is_recent and new.heads()[HEAD_LINES - 1 :] == [log.head]):
         return None

@@ -1,11 +1,12 @@
 """Reading the next uncounted piece of one file, and working out the position after it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from driftmon.errors import InputError
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.reader import Reader
 from driftmon.readers.rows import Rows
+from driftmon.readers.streams import binary_format
 from driftmon.sources.fingerprints import Fingerprints, seam_of
 from driftmon.sources.ledger import Position, new_key
 from driftmon.sources.lineage import Origin, size_of
@@ -26,63 +27,77 @@ class Piece:
         self._content = content
         self._origin = origin
         self._reader = reader
+        self._earlier = origin.earlier
         self._rows = origin.earlier.rows if origin.earlier else 0
-        self._seam = origin.earlier.seam if origin.earlier else None
-        is_log_compressed = content.is_compressed and self._seam is None
-        self._was_plain_log = origin.earlier if is_log_compressed else None
         self.position: Position | None = None
         self.has_advanced = False
         self.bad_lines: list[str] = []
 
     def __iter__(self) -> Iterator[Rows]:
-        start, end = self._origin.length, size_of(self._file)
-        if start == end:
-            batches: Iterable[Rows] = ()
-            is_lines = self._seam is None and not self._content.is_compressed
-        elif is_lines := (lines := self._next_lines()) is not None:
-            start, end = lines
-            batches = self._read_lines(start, end)
-        elif self._was_plain_log:
-            batches = self._reader.read_file(self._file, self._was_plain_log.length)
-        else:
-            batches = _after(self._reader.read_file(self._file), self._rows)
-        self.has_advanced = end > (self._origin.length or 0)
-        digest = self._content.digest(end)
+        plan = self._plan()
+        if plan is None:
+            return
+        batches, end, is_lines = plan
+        start = self._origin.length or 0
+        digests = {length: self._content.digest(length) for length in {start, end}}
+        ending = self._earlier.ending if self._earlier and not self._earlier.is_lines else ""
         last = None
         for rows in batches:
             self._rows += rows.batch.num_rows
             last = rows.batch if rows.batch.num_rows else last
             yield rows
-        if digest is None or not self._is_intact(end, digest):
+        if is_lines:
+            ending = self._content.tail(end)
+        elif last is not None:
+            ending = seam_of(last)
+        if (digest := digests[end]) is None or not self._is_intact(digests):
             raise CutShortError(f"{self._file.name} was replaced while it was being read")
-        if last is not None and not is_lines:
-            self._seam = seam_of(last)
+        self.has_advanced = end > start
         if end:
-            self.position = self._position_at(end, digest, None if is_lines else self._seam or "")
+            self.position = self._position_at(end, digest, is_lines, ending)
 
-    def _position_at(self, end: int, digest: str, seam: str | None) -> Position:
-        file, earlier = self._file, self._origin.earlier
-        head = self._content.heads(None if self._content.is_compressed else end)[-1]
-        grown = earlier is not None and (earlier.grown or size_of(file) > earlier.size)
-        # A compressed log's old position is kept, for someone may decompress it again.
-        key = earlier.key if earlier and not self._was_plain_log else new_key()
+    def _plan(self) -> tuple[Iterable[Rows], int, bool] | None:
+        """The rows to count, the offset that they reach, and whether they are lines; None for now."""
+        earlier, size = self._earlier, size_of(self._file)
+        if earlier and self._origin.length == size:
+            return (), size, earlier.is_lines and not self._content.is_compressed
+        if lines := self._next_lines():
+            return self._read_lines(*lines), lines[1], True
+        if earlier and earlier.is_lines and self._content.is_compressed:
+            return self._reader.read_file(self._file, earlier.length), size, False
+        if self._ends_in_mid_line() and not self._has_ended():
+            return None
+        return _after(self._reader.read_file(self._file), self._rows), size, False
+
+    def _position_at(self, end: int, digest: str, is_lines: bool, ending: str) -> Position:
+        file, earlier, is_compressed = self._file, self._earlier, self._content.is_compressed
         return Position(
-            key, file.path, size_of(file), file.modified, end, digest, head, self._rows, seam, grown
+            # A compressed log's old position is kept, for someone may decompress it again.
+            key=earlier.key if earlier and not (earlier.is_lines and is_compressed) else new_key(),
+            path=file.path,
+            size=size_of(file),
+            modified=file.modified,
+            length=end,
+            digest=digest,
+            head=self._content.heads(None if is_compressed else end)[-1],
+            rows=self._rows,
+            is_lines=is_lines,
+            ending=ending,
+            grown=earlier is not None and (earlier.grown or size_of(file) > earlier.size),
         )
 
-    def _is_intact(self, end: int, digest: str) -> bool:
+    def _is_intact(self, digests: Mapping[int, str | None]) -> bool:
         """Whether the path held the same bytes throughout: the reader may have opened it after a rotation."""
         current = restat(self._file)
         if current is None or current == self._file:
             return current is not None
-        earlier, start = self._origin.earlier, self._origin.length
         with Fingerprints(current) as content:
-            began_alike = not earlier or start != earlier.length or content.digest(start) == earlier.digest
-            return began_alike and content.digest(end) == digest
+            starts_alike = content.start.startswith(self._content.start)
+            return starts_alike and all(content.digest(length) == was for length, was in digests.items())
 
     def _next_lines(self) -> tuple[int, int] | None:
         """The offsets of the next whole records; None for a file that can only be read from its top."""
-        if self._origin.earlier and self._origin.length is None:
+        if self._earlier and self._origin.length is None:
             return None
         start, size = self._origin.length or 0, size_of(self._file)
         end = self._reader.records_end(self._file, start, PIECE_BYTES)
@@ -92,10 +107,19 @@ class Piece:
             # The last line was taken for whole, and now goes on. It must not become a second row.
             start = self._next_line_start(start, size)
             end = self._reader.records_end(self._file, start, PIECE_BYTES) or start
-        is_log = self._origin.earlier is not None and self._origin.earlier.grown
-        if end == start and (self._is_json_end(size) or self._unread.has_ended(is_log)):
+        if end == start and (self._is_json_end(size) or self._has_ended()):
             end = size
         return start, end
+
+    def _has_ended(self) -> bool:
+        return self._unread.has_ended(is_log=self._earlier is not None and self._earlier.grown)
+
+    def _ends_in_mid_line(self) -> bool:
+        """Text in another encoding than UTF-8 is read from its top, but may be half-written all the same."""
+        if self._content.is_compressed or binary_format(self._content.start, self._file.path):
+            return False
+        last = self._content.read(max(size_of(self._file) - 4, 0), 4).rstrip(b"\0")[-1:]
+        return last not in b"\r\n]}"
 
     def _is_json_end(self, offset: int) -> bool:
         """Unlike a CSV row, a JSON object shows where it ends: half of one cannot be read."""

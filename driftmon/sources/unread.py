@@ -13,14 +13,17 @@ _DOUBT_SECONDS = 3.0  # it counts as new though it looks like a copy or a rewrit
 _LONGEST_DOUBT_SECONDS = 30.0
 _SLOW_BYTES_A_SECOND = 20e6
 _SHORTEST_RETRY_SECONDS = 1.0
-_HOPELESS_RETRY_SECONDS = 30.0
 _LONGEST_RETRY_SECONDS = 300.0
+_REST_WHEN_CHANGING = 3
+_REST_WHEN_BAD = 200
 
 
 class Unread:
     def __init__(self, file: DataFile) -> None:
         self.file = file
         self._noticed = self._changed = time.monotonic()
+        self._seen = self._noticed
+        self._resting_until = 0.0
         self.due = 0.0
         self.is_reported = False
         self.fault: tuple[int, str | None] | None = None
@@ -30,10 +33,9 @@ class Unread:
 
     def see(self, file: DataFile) -> None:
         """Take note of the file as it is now."""
+        self._seen = time.monotonic()
         if (file.size, file.modified) != (self.file.size, self.file.modified):
-            self._changed = time.monotonic()
-            if not self.is_hopeless:
-                self.due = 0
+            self._changed, self.due = self._seen, self._resting_until
         self.file = file
 
     def look_again(self) -> None:
@@ -41,8 +43,12 @@ class Unread:
 
     def retry_later(self) -> None:
         """Permissions, a mount or a settled column type can mend a file without changing it."""
-        least = _HOPELESS_RETRY_SECONDS if self.is_hopeless else _SHORTEST_RETRY_SECONDS
-        self.due = time.monotonic() + min(max(self._quiet_seconds() / 2, least), _LONGEST_RETRY_SECONDS)
+        now = time.monotonic()
+        wasted = now - self._seen
+        # A large file can fail near its end, again and again: the others get most of the time.
+        self._resting_until = now + wasted * (_REST_WHEN_BAD if self.is_hopeless else _REST_WHEN_CHANGING)
+        pause = min(max(self._quiet_seconds() / 2, _SHORTEST_RETRY_SECONDS), _LONGEST_RETRY_SECONDS)
+        self.due = max(now + pause, now + wasted * _REST_WHEN_BAD * self.is_reported, self._resting_until)
 
     def is_bad(self) -> bool:
         return self.is_hopeless or self._quiet_seconds() >= _BAD_SECONDS

@@ -3,6 +3,7 @@
 import heapq
 import os
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
@@ -38,10 +39,10 @@ class _Pace:
     def __init__(self, least_seconds: float) -> None:
         self._least_seconds = least_seconds
         self._ended = -float("inf")
-        self._cost = 0.0
+        self._costs = deque[float](maxlen=2)  # One slow run may be bad luck.
 
     def seconds(self, share: float) -> float:
-        return max(self._least_seconds, self._cost / share)
+        return max(self._least_seconds, min(self._costs, default=0) / share)
 
     def is_due(self, share: float) -> bool:
         return time.monotonic() >= self._ended + self.seconds(share)
@@ -52,7 +53,7 @@ class _Pace:
         yield
         self._ended = time.monotonic()
         # Waiting for a network is cheaper than computing, but not free.
-        self._cost = max(time.thread_time() - used, (self._ended - started) / 40)
+        self._costs.append(max(time.thread_time() - used, (self._ended - started) / 100))
 
 
 class Watcher:
@@ -63,7 +64,7 @@ class Watcher:
         self._is_local = "://" not in location
         self._listings = _Pace(LOOK_SECONDS if self._is_local else _STORE_LOOK_SECONDS)
         self._glances = _Pace(LOOK_SECONDS)
-        self._folders: dict[DataFile, None] | None = None
+        self._folders: list[DataFile] = []
         self._folders_changed = False
         self._recent: list[DataFile] = []
 
@@ -76,17 +77,20 @@ class Watcher:
     @contextmanager
     def listing(self, rotated_since: int | None) -> Iterator[list[DataFile]]:
         """Every file, and logs rotated out of the pattern since then. The block's time counts as cost."""
-        is_costly = self._folders is None or self._listings.seconds(_IDLE_SHARE) > LOOK_SECONDS
-        # Folders come first, so that a file made during the listing leaves its folder changed.
-        folders = dict.fromkeys(self._find_folders()) if self._is_local and is_costly else {}
         with self._listings.timed():
+            # Folders come first, so that a file made during the listing leaves its folder changed.
+            folders = list(self._find_folders()) if self._needs_glances() else []
             files = find_files(self._location)
             if rotated_since is not None:
                 files += [file for file in self._find_rotated() if file.modified >= rotated_since]
             yield files
             if self._is_local:
                 self._recent = heapq.nlargest(_RECENT_FILES, files, key=lambda file: file.modified)
-        self._folders, self._folders_changed = folders, False
+        # With no folders to glance at yet, the next listing must come soon and find them.
+        self._folders, self._folders_changed = folders, self._needs_glances() and not folders
+
+    def _needs_glances(self) -> bool:
+        return self._is_local and self._listings.seconds(_IDLE_SHARE) > LOOK_SECONDS
 
     def recent(self) -> list[DataFile]:
         """The newest files as they are now: appending to one changes no folder."""
@@ -104,7 +108,10 @@ class Watcher:
     def _find_folders(self) -> Iterator[DataFile]:
         named = Path(self._location).absolute()
         top = next(path for path in (named, *named.parents) if path.is_dir())
+        has_any_depth = top == named or "**" in named.parts or not named.suffix
         for folder, inner, _ in islice(os.walk(top), _WATCHED_FOLDERS):
-            inner[:] = sorted((name for name in inner if not name.startswith(".")), reverse=True)
+            goes_deeper = has_any_depth or len(Path(folder).parts) < len(named.parent.parts)
+            # Backwards, since dated folders sort by age.
+            inner[:] = sorted((name for name in inner if goes_deeper and name[0] != "."), reverse=True)
             if found := restat(DataFile(None, folder)):
                 yield found

@@ -90,6 +90,29 @@ def test_a_file_saved_again_with_more_rows_adds_only_those(watched, name):
         watched.restart()
 
 
+@pytest.mark.parametrize("name", LOGS)
+@pytest.mark.parametrize("line_end", [b"\n", b""])
+def test_an_edited_or_trimmed_file_adds_only_what_follows_its_last_counted_rows(watched, name, line_end):
+    versions = [
+        lines(name, range(50)),
+        lines(name, range(50)).replace(b"row 3", b"mended"),
+        lines(name, range(55)).replace(b"row 2", b"x"),
+        lines(name, range(30, 70)),
+    ]
+    for content in versions:
+        watched.write(name, content[:-1] + line_end)
+        watched.run(40, step=2)
+    assert watched.sink.ids == upto(70)
+
+
+@pytest.mark.parametrize("name", ALL_FILES)
+def test_rows_that_recur_by_chance_do_not_hide_a_rewritten_file(watched, name):
+    for first in (2, 3):
+        watched.write(name, ALL_FILES[name]([first] * 300 + [1] * 300))
+        watched.run(5)
+    assert watched.sink.ids == [1] * 600 + [2] * 300 + [3] * 300
+
+
 def test_large_files_of_one_size_that_differ_in_one_column_are_told_apart(watched):
     same = {f"column{index}": pa.array(range(2_000)) for index in range(10)}
     more = {f"{name}b": column for name, column in same.items()}
@@ -134,6 +157,24 @@ def test_tiny_files_that_are_alike_by_chance_all_count(watched):
         watched.run()
         path.unlink()
     assert watched.sink.ids == [1] * 5
+
+
+def test_a_tiny_file_that_is_finished_under_another_name(watched):
+    os.utime(watched.write("a.csv.tmp", [0]), (1, 1))
+    watched.run()
+    watched.append("a.csv.tmp", [1])
+    watched.rename("a.csv.tmp", "a.csv")
+    assert watched.run(5) == [0, 1]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_log_in_another_encoding(watched, encoding):
+    watched = Watched(watched.folder, watched.clock, read={"encoding": encoding})
+    content = "id,note\r\n0,café\r\n1,thé vert\r\n2,fin\r\n".encode(encoding)
+    for byte in content:
+        watched.append("a.csv", bytes([byte]))
+        watched.run(0.5)
+    assert [row["note"] for row in watched.sink.rows] == ["café", "thé vert", "fin"]
 
 
 def test_a_pretty_printed_object_counts_at_once(watched):
@@ -247,7 +288,7 @@ def test_rows_that_cannot_be_counted_cost_only_their_file(watched):
     assert watched.run(10) == upto(20) + list(range(30, 50))
     assert len(watched.sink.rejected) == 1
     watched.sink.uncountable = set()
-    assert watched.run(10) == upto(50)
+    assert watched.run(600, step=20) == upto(50)
 
 
 def test_a_failed_commit_loses_nothing(watched):
@@ -344,13 +385,10 @@ def test_a_lost_mount_makes_nothing_count_again(watched, hidden, days):
 
 
 def test_changes_in_a_folder_too_large_to_list_often_are_still_seen(watched, monkeypatch):
+    monkeypatch.setattr("driftmon.sources.watching._BUSY_SHARE", 1e3)
+    watched.source._watcher._listings.seconds = lambda share: 0.5 if share == 1e3 else 1e9
     watched.write("a/log.csv", [0])
-    watched.run()
-    monkeypatch.setattr("driftmon.sources.watching._Pace.seconds", lambda pace, share: 0.5)
-    listings = watched.source._watcher._listings
-    listings.seconds = lambda share: 0.5 if share > 0.1 and share < 1 else 1e9
-    listings._ended = -1e12
-    watched.run()
+    watched.run(2)
     watched.append("a/log.csv", [1])
     assert watched.run() == [0, 1]
     (watched.folder / "b/c").mkdir(parents=True)
