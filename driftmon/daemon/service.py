@@ -7,9 +7,9 @@ from driftmon.daemon.logs import log
 from driftmon.daemon.runner import Runner
 from driftmon.daemon.schedule import Schedule
 from driftmon.daemon.setup import Setup, reference_stamp
+from driftmon.drift.warm import warm_up
 from driftmon.export.metrics import Exporter
 from driftmon.export.status import DaemonStatus
-from driftmon.histograms.warm import warm_up
 from driftmon.store.database import Store
 from driftmon.times import SECOND
 

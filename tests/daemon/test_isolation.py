@@ -41,7 +41,7 @@ def test_a_monitor_that_cannot_score_shows_and_stops_no_other(daemon, tmp_path, 
     wait_for(lambda: daemon.status().monitors["healthy"].snapshot.report)
     broken = daemon.status().monitors["broken"]
     assert (broken.error, broken.snapshot.rows) == ("ZeroDivisionError: a bug", 50)
-    assert b'driftmon_evaluation_ok{monitor="broken"} 0.0' in daemon.exporter.render(None)[0]
+    assert b'driftmon_evaluation_up{monitor="broken"} 0.0' in daemon.exporter.render(None)[0]
 
 
 def test_a_failing_source_shows_and_is_tried_again(daemon, tmp_path, monkeypatch):

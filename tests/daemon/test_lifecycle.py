@@ -62,12 +62,12 @@ def test_reload_keeps_valid_state_and_survives_a_bad_configuration(tmp_path):
         wait_for(lambda: firing(daemon))
 
         reload(daemon, {"name": "orders", "windw": "1s"})
-        wait_for(lambda: daemon.metric("driftmon_reload_ok") == 0)
+        wait_for(lambda: daemon.metric("driftmon_config_last_reload_successful") == 0)
         assert "did you mean `window`" in daemon.log
         assert daemon.post("old", orders(5)).is_success
 
         reload(daemon, against_file(tmp_path, columns={"country": {"ignore": True}}), {"name": "new"})
-        wait_for(lambda: daemon.metric("driftmon_reload_ok") == 1)
+        wait_for(lambda: daemon.metric("driftmon_config_last_reload_successful") == 1)
         assert "orders: restarting on its stored state, with a new columns" in daemon.log
         assert (daemon.monitor("orders")["rows"], firing(daemon)) == (2_000, ["amount"])
         assert daemon.post("new", orders(5)).is_success
@@ -89,11 +89,13 @@ def test_a_replaced_reference_file_is_taken_up_and_a_broken_one_is_not(tmp_path)
         wait_for(lambda: firing(daemon))
         first = file.read_bytes()
         file.write_bytes(first[:1_000])
-        wait_for(lambda: daemon.metric("driftmon_reload_ok") == 0)
+        wait_for(lambda: daemon.metric("driftmon_config_last_reload_successful") == 0)
         assert in_use(first)
 
         pq.write_table(orders(20_000, seed=5, shift=1), file)
-        wait_for(lambda: in_use(file.read_bytes()) and daemon.metric("driftmon_reload_ok") == 1)
+        wait_for(
+            lambda: in_use(file.read_bytes()) and daemon.metric("driftmon_config_last_reload_successful") == 1
+        )
         wait_for(lambda: daemon.post("orders", orders(shift=1)).is_success and not firing(daemon))
 
 
@@ -105,11 +107,11 @@ def test_a_disk_that_takes_no_more_acknowledges_nothing_and_recovers(tmp_path):
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (full, unlimited))
         refused = daemon.post("orders", orders(), key="again")
         assert (refused.status_code, refused.headers["Retry-After"]) == (503, "5")
-        assert (daemon.monitor("orders")["rows"], daemon.metric("driftmon_store_ok")) == (2_000, 0)
+        assert (daemon.monitor("orders")["rows"], daemon.metric("driftmon_store_up")) == (2_000, 0)
 
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
         assert daemon.post("orders", orders(), key="again").json() == {"status": "counted"}
-        assert (daemon.monitor("orders")["rows"], daemon.metric("driftmon_store_ok")) == (4_000, 1)
+        assert (daemon.monitor("orders")["rows"], daemon.metric("driftmon_store_up")) == (4_000, 1)
 
 
 def test_no_row_is_stored_or_logged(tmp_path):
