@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 import pyarrow as pa
 
-from driftmon.errors import InputError
 from driftmon.readers.errors import CutShortError
+from driftmon.readers.validation import validated
 
 FILE_MAGIC = b"ARROW1"
 _JOINED_ROWS = 8192
@@ -17,7 +17,7 @@ def read_stream(
 ) -> Iterator[pa.RecordBatch]:
     try:
         for batch in pa.ipc.open_stream(stream):
-            yield _validated(admit(batch))
+            yield validated(admit(batch))
     except (OSError, pa.ArrowInvalid) as error:
         if str(error).startswith(("Expected to", "Tried reading schema", "IPC stream ended")):
             raise CutShortError("the Arrow stream is cut short") from None
@@ -29,16 +29,7 @@ def read_file(source: pa.NativeFile) -> Iterator[pa.RecordBatch]:
     if size < 2 * len(FILE_MAGIC) or source.read_at(len(FILE_MAGIC), size - len(FILE_MAGIC)) != FILE_MAGIC:
         raise CutShortError("the Arrow file is cut short: it has no footer")
     file = pa.ipc.open_file(source)
-    return (_validated(file.get_batch(index)) for index in range(file.num_record_batches))
-
-
-def _validated(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """Kernels trust offsets and dictionary indices, which Arrow's reader does not check."""
-    try:
-        batch.validate(full=True)
-    except pa.ArrowException as error:
-        raise InputError(f"the Arrow data is damaged: {str(error)[:300]}") from None
-    return batch
+    return (validated(file.get_batch(index)) for index in range(file.num_record_batches))
 
 
 def joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -19,6 +19,8 @@ _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _EARLIEST, _LATEST = -62_104_060_800 * SECOND, 253_370_764_800 * SECOND
 _MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
+_HAS_TWO_NUMBERS = re.compile(r"\d\D+\d|\d{8}")
+
 _MONTH = r"(?P<month>1[0-2]|0?[1-9])"
 _MONTH_NAME = rf"(?P<name>{'|'.join(_MONTH_NAMES)})[a-z]{{0,6}}\.?"
 _DAY = r"(?P<day>[12]\d|3[01]|0?[1-9])"
@@ -62,7 +64,7 @@ class Dates(NamedTuple):
 
 
 def is_date_text(text: str) -> bool:
-    return len(text) >= 6 and any(
+    return _HAS_TWO_NUMBERS.search(text[:40]) is not None and any(
         _matches(spelling, text) for spelling in (*_SPELLINGS, _DAY_FIRST, _MONTH_FIRST)
     )
 

@@ -115,7 +115,7 @@ class Decoder:
         return detect_layout(head, self._settings, conversion.known_names())
 
     def _body_layout(self, head: bytes, conversion: Conversion) -> Layout | None:
-        """Requests mostly repeat the last header, and working it out again would cost more than their rows."""
+        """Requests mostly repeat the last header, and working it out would cost more than their rows."""
         last = self._last_layout
         if last and head.startswith(last.preamble):
             return last

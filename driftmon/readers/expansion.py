@@ -6,38 +6,19 @@ import pyarrow.compute as pc
 
 from driftmon import limits
 from driftmon.readers.budget import VALUE_COST, Budget, check_value
+from driftmon.readers.validation import BYTE_VIEWS, is_plain
 
-_BYTE_VIEWS = (pa.StringViewArray, pa.BinaryViewArray)
 _BYTES = (pa.StringArray, pa.LargeStringArray, pa.BinaryArray, pa.LargeBinaryArray)
-_PLAIN_TYPES = frozenset(
-    kind.id
-    for kind in map(
-        pa.type_for_alias,
-        "null bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 "  # noqa: SIM905
-        "string large_string binary large_binary date32 date64 timestamp[s]".split(),
-    )
-)
-_plain_schemas: list[pa.Schema] = []
 
 
 def charge_expansion(batch: pa.RecordBatch, stored_bytes: int, budget: Budget) -> pa.RecordBatch:
     """`stored_bytes` is at least the size of the batch's buffers, which have been charged already."""
-    if stored_bytes <= limits.VALUE_BYTES and _is_plain(batch.schema):
+    if stored_bytes <= limits.VALUE_BYTES and is_plain(batch.schema):
         return batch
     batch.validate()
     for column in batch.columns:
         _charge(column, budget)
     return batch
-
-
-def _is_plain(schema: pa.Schema) -> bool:
-    """Requests repeat a few schemas, and comparing one costs a tenth of looking through it."""
-    if any(map(schema.equals, _plain_schemas)):
-        return True
-    if not all(kind.id in _PLAIN_TYPES for kind in schema.types):
-        return False
-    _plain_schemas[:] = [schema.remove_metadata(), *_plain_schemas[:7]]
-    return True
 
 
 def _charge(array: pa.Array, budget: Budget) -> float:
@@ -46,9 +27,8 @@ def _charge(array: pa.Array, budget: Budget) -> float:
         return 0
     if isinstance(array, pa.ExtensionArray):
         return _charge(array.storage, budget)
-    if isinstance(array, _BYTE_VIEWS):
+    if isinstance(array, BYTE_VIEWS):
         lengths = np.frombuffer(array.buffers()[1], np.uint32, 4 * len(array), 16 * array.offset)[::4]
-        lengths = lengths[array.is_valid().to_numpy(zero_copy_only=False)]
         budget.spend(size=int(lengths.sum(dtype=np.int64)))
         return _longest(int(lengths.max(initial=0)))
     if isinstance(array, _BYTES):

@@ -18,7 +18,7 @@ FEW = 20
 # A leading zero, or more digits than a float holds.
 _CODE = re.compile(r"0\d+|-?\d{17,}")
 _DIGITS = re.compile(r"\d+")
-_HAS_DIGIT = re.compile(r"\d")
+_STARTS_AS_NUMBER = re.compile(r"\W{0,4}\d")
 
 
 def guess_form(text: pa.Array, *, bare: bool, quoted: bool) -> tuple[Form | None, int]:
@@ -31,15 +31,15 @@ def guess_form(text: pa.Array, *, bare: bool, quoted: bool) -> tuple[Form | None
     values = [value for value in sample if value not in NO_NUMBER]
     if not values:
         return None, 0
-    if bare and sum(value.lower() not in BOOLEANS for value in values) <= _STRAY_SHARE * len(values):
+    first = values[:50]
+    if bare and sum(value.lower() not in BOOLEANS for value in first) <= _STRAY_SHARE * len(first):
         return "boolean", len(values)
-    if not any(map(_HAS_DIGIT.search, values)):
-        return "words", len(values)
-    numbers = read_numbers(pa.array(values, pa.string()), None).values
+    may_be_numbers = any(map(_STARTS_AS_NUMBER.match, values))
+    numbers = read_numbers(pa.array(values, pa.string()), None).values if may_be_numbers else pa.nulls(0)
+    if 2 * count_present(numbers) < len(values) and 2 * sum(map(is_date_text, first)) > len(first):
+        return "time", len(values)
     if not count_present(numbers):
-        dated = values[:50]
-        is_time = 2 * sum(map(is_date_text, dated)) > len(dated)
-        return ("time" if is_time else "words"), len(values)
+        return "words", len(values)
     is_number = (bare or quoted) and _is_number(values, numbers.is_valid().to_pylist(), quoted)
     return ("number" if is_number else "code"), len(values)
 

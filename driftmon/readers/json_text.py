@@ -60,27 +60,30 @@ class JsonDecoder:
     def body(self, body: bytes | bytearray, budget: Budget) -> Iterator[Piece]:
         if len(body) < _SMALL_BYTES:
             return iter([self._decode(streams.chunk_of(body), budget)])
+        Budget().spend(rows=streams.count_byte(body, b"{"))  # a quick refusal, before any parsing
         stream = pa.BufferReader(body)
         if is_line_based(bytes(body[: streams.HEAD_BYTES])):
             return self.lines(streams.split_records(stream, streams.last_line_end, len(body)), budget)
         return self.documents(stream, budget)
 
     def bodies(self, bodies: Sequence[bytes], budget: Budget) -> Iterator[Piece]:
-        """Bodies that together are no larger than a chunk."""
-        objects: list[bytes] = []
-        records: list[Record] = []
-        for body in bodies:
-            stripped = body.strip()
-            if stripped[:1] == b"{" and stripped[-1:] == b"}":
-                objects.append(stripped)
-            else:
-                records += _parse(streams.chunk_of(body))
-        if records:
-            yield piece_of_records(records, budget)
-        if objects:
-            # `}`, a line end and `{` can follow each other only between records, never inside one.
-            # So a body that is not whole by itself cannot be completed by its neighbour.
-            yield self._decode(streams.chunk_of(b"\n".join([*objects, b""])), budget)
+        for group in _grouped(bodies):
+            objects: list[bytes] = []
+            records: list[Record] = []
+            for body in group:
+                stripped = body.strip()
+                if len(body) > streams.CHUNK_BYTES:
+                    yield from self.body(body, budget)
+                elif stripped[:1] == b"{" and stripped[-1:] == b"}":
+                    objects.append(stripped)
+                else:
+                    records += _parse(streams.chunk_of(body))
+            if records:
+                yield piece_of_records(records, budget)
+            if objects:
+                # `}`, a line end and `{` can follow each other only between records, never inside one.
+                # So a body that is not whole by itself cannot be completed by its neighbour.
+                yield self._decode(streams.chunk_of(b"\n".join([*objects, b""])), budget)
 
     def _decode(self, chunk: Chunk, budget: Budget) -> Piece:
         locate = partial(_locate, chunk)
@@ -98,7 +101,7 @@ class JsonDecoder:
     def _by_arrow(self, chunk: Chunk, budget: Budget) -> pa.RecordBatch | None:
         schema, data = self._schema, chunk.data
         width = _width(schema)
-        if not width or not _is_dense_enough(data, schema, width):
+        if not _is_dense_enough(data, schema, width):
             return None
         try:
             table = pyarrow.json.read_json(
@@ -130,6 +133,16 @@ class JsonDecoder:
         learned = pa.schema(fields.values())
         self._schema = learned if _width(learned) <= limits.COLUMNS else piece.batch.schema
         return not self._schema.equals(known)
+
+
+def _grouped(bodies: Sequence[bytes]) -> Iterator[Sequence[bytes]]:
+    """Runs of about a chunk's size."""
+    start = size = 0
+    for end, body in enumerate(bodies, 1):
+        size += len(body)
+        if size >= streams.CHUNK_BYTES or end == len(bodies):
+            yield bodies[start:end]
+            start, size = end, 0
 
 
 def _widened(old: pa.Field, new: pa.Field) -> pa.Field:

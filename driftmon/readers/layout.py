@@ -97,11 +97,16 @@ def _detect_delimiter(lines: Sequence[str]) -> str:
         return frequent[0]
     if not frequent and not _has_any(unquoted[0]):
         return _NO_DELIMITER
-    from clevercsv import Detector
+    from clevercsv import Detector, Error
 
     candidates = frequent or [mark for mark in _DELIMITERS if mark in unquoted[0]]
-    sample = "".join(line if len(line) < 2000 else line[:2000] + "\n" for line in lines[:30])
-    dialect = Detector().detect(sample, delimiters=candidates)
+    sample = "".join(line if len(line) < 2000 else line[:2000] + "\n" for line in lines[:30]).replace(
+        "\0", ""
+    )
+    try:
+        dialect = Detector().detect(sample, delimiters=candidates)
+    except Error:
+        dialect = None
     if dialect is not None and dialect.delimiter:
         return str(dialect.delimiter)
     if len(candidates) > 1:

@@ -1,4 +1,7 @@
-"""Parquet, a few megabytes at a time."""
+"""Parquet, some megabytes at a time.
+
+Nothing here may ask pyarrow for a column chunk's metadata: if that is damaged, pyarrow aborts the process.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -10,70 +13,94 @@ import pyarrow.parquet as pq
 from driftmon.readers.budget import check_columns
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.streams import run_ahead
+from driftmon.readers.validation import validated
 
 MAGIC = b"PAR1"
-_BATCH_BYTES = 16 << 20
-_MOST_BATCH_ROWS = 1 << 17
-_BUFFER_BYTES = 1 << 20
-# Stored in fewer bytes a value than this, text is mostly repeats and is cheaper to keep as a dictionary.
-_CODED_BYTES = 4
-_DICTIONARY_ENCODINGS = {"PLAIN", "PLAIN_DICTIONARY", "RLE", "RLE_DICTIONARY", "BIT_PACKED"}
+MOST_BATCH_ROWS = 1 << 17
+_BATCH_BYTES = 32 << 20
+_BUFFER_BYTES = 1 << 18
+_PROBE_ROWS = 4096
 
 
-def read_metadata(source: pa.NativeFile) -> pq.FileMetaData:
+def require_footer(source: pa.NativeFile) -> None:
     size = source.size()
     if size < 3 * len(MAGIC) or source.read_at(len(MAGIC), size - len(MAGIC)) != MAGIC:
         raise CutShortError("the Parquet file is cut short: it has no footer")
+
+
+def read_metadata(source: pa.NativeFile) -> pq.FileMetaData:
     metadata = pq.read_metadata(source)
     check_columns(metadata.num_columns)
     return metadata
 
 
-def open_file(source: pa.NativeFile, metadata: pq.FileMetaData, coded: list[int]) -> pq.ParquetFile:
-    # As nanoseconds, Spark's old timestamps silently wrap around outside 1677 to 2262.
+def open_file(
+    source: pa.NativeFile, metadata: pq.FileMetaData, coded: list[int] | list[str]
+) -> pq.ParquetFile:
     return pq.ParquetFile(
         source,
         metadata=metadata,
         read_dictionary=coded,
         buffer_size=_BUFFER_BYTES,
         pre_buffer=False,
+        # As nanoseconds, Spark's old timestamps silently wrap around outside 1677 to 2262.
         coerce_int96_timestamp_unit="us",
     )
 
 
+def read_group(
+    file: pq.ParquetFile, group: int, rows: int, names: list[str] | None = None
+) -> Iterator[pa.RecordBatch]:
+    """Given several row groups at once, pyarrow holds on to memory and cannot join nested dictionaries."""
+    return map(validated, file.iter_batches(rows, [group], names))
+
+
 def read_file(source: pa.NativeFile, is_needed: Callable[[str], bool]) -> Iterator[pa.RecordBatch]:
+    require_footer(source)
     metadata = read_metadata(source)
+    batches = _read_groups(source, metadata, is_needed)
+    if metadata.num_rows <= _PROBE_ROWS:
+        return batches
+    ahead = run_ahead(repeat(partial(next, batches, None)), threads=1, first_alone=False)
+    return takewhile(lambda batch: batch is not None, ahead)
+
+
+def _read_groups(
+    source: pa.NativeFile, metadata: pq.FileMetaData, is_needed: Callable[[str], bool]
+) -> Iterator[pa.RecordBatch]:
     if not metadata.num_row_groups:
         return
-    groups = list(map(metadata.row_group, range(metadata.num_row_groups)))
-    file = open_file(
-        source, metadata, [index for index in range(metadata.num_columns) if _is_coded(groups, index)]
-    )
-    fields = list(file.schema_arrow)
-    names = [field.name for field in fields if field.type.num_fields or is_needed(field.name)]
+    plain = open_file(source, metadata, [])
+    schema, first = plain.schema_arrow, metadata.row_group(0)
+    needed = [field for field in schema if field.type.num_fields or is_needed(field.name)]
     # pyarrow takes a dot in a name for a path, and cannot pick one of two columns with the same name.
-    can_pick = len(names) < len(fields) == len(set(file.schema_arrow.names)) and not any(
-        "." in name for name in names
-    )
-    row_bytes = max(groups[0].total_byte_size // max(groups[0].num_rows, 1), 8 * metadata.num_columns, 1)
-    rows = min(max(_BATCH_BYTES // row_bytes, 64), _MOST_BATCH_ROWS)
-    batches = read_batches(file, rows, names if can_pick else None)
-    ahead = run_ahead(repeat(partial(next, batches, None)), threads=1)
-    yield from takewhile(lambda batch: batch is not None, ahead)
+    can_pick = len(set(schema.names)) == len(schema) and not any("." in name for name in schema.names)
+    names = [field.name for field in needed] if can_pick and len(needed) < len(schema) else None
+    texts = [field.name for field in needed if field.type in (pa.string(), pa.large_string()) and can_pick]
+    repetitive, text_bytes = _probe(plain, texts) if texts and first.num_rows > _PROBE_ROWS else ([], 0)
+    row_bytes = max(first.total_byte_size // max(first.num_rows, 1), 8 * metadata.num_columns, text_bytes, 1)
+    rows = min(max(_BATCH_BYTES // row_bytes, 64), MOST_BATCH_ROWS)
+    file = open_file(source, metadata, repetitive) if repetitive else plain
+    for group in range(metadata.num_row_groups):
+        done = 0
+        try:
+            for batch in read_group(file, group, rows, names):
+                done += len(batch)
+                yield batch
+        except OSError as error:
+            if file is plain or "Not yet implemented" not in str(error):
+                raise
+            # Some encodings cannot be read as a dictionary.
+            file = plain
+            for batch in read_group(file, group, rows, names):
+                yield batch.slice(min(done, len(batch)))
+                done = max(done - len(batch), 0)
 
 
-def read_batches(file: pq.ParquetFile, rows: int, names: list[str] | None = None) -> Iterator[pa.RecordBatch]:
-    # One row group at a time: given many, pyarrow holds on to memory, and cannot join nested dictionaries.
-    for group in range(file.num_row_groups):
-        for batch in file.iter_batches(rows, [group], names):
-            batch.validate(full=True)
-            yield batch
-
-
-def _is_coded(groups: list[pq.RowGroupMetaData], index: int) -> bool:
-    first = groups[0].column(index)
-    if first.physical_type != "BYTE_ARRAY" or first.total_uncompressed_size > _CODED_BYTES * first.num_values:
-        return False
-    return "." not in first.path_in_schema and all(
-        set(group.column(index).encodings) <= _DICTIONARY_ENCODINGS for group in groups
-    )
+def _probe(file: pq.ParquetFile, texts: list[str]) -> tuple[list[str], int]:
+    """The text columns that repeat enough to be cheaper as dictionaries, and a row's bytes in the others."""
+    batch = next(read_group(file, 0, _PROBE_ROWS, texts), None)
+    if batch is None:
+        return [], 0
+    repetitive = [name for name in texts if 2 * len(batch[name].unique()) < len(batch)]
+    return repetitive, batch.drop_columns(repetitive).nbytes // _PROBE_ROWS

@@ -17,7 +17,7 @@ from driftmon.readers.conversion import Conversion
 from driftmon.readers.decoding import Decoder
 from driftmon.readers.errors import AmbiguousError, as_input_errors, quoted
 from driftmon.readers.files import DataFile, PartitionKey
-from driftmon.readers.media import CONTENT_ENCODINGS, format_of
+from driftmon.readers.media import CONTENT_ENCODINGS, Format, format_of
 from driftmon.readers.memory import Memory
 from driftmon.readers.records import piece_of_records
 from driftmon.readers.roles import Roles
@@ -87,19 +87,16 @@ class Reader:
 
     def read_body(self, body: bytes, media_type: str, content_encoding: str | None = None) -> list[Rows]:
         """Read untrusted bytes: within the limits, and fully validated."""
-        kind, conversion = format_of(media_type), self._conversion()
         with as_input_errors():
-            pieces = self._decoder.body(_decompressed(body, content_encoding), kind, conversion, Budget())
-            return self._convert_all(conversion, pieces)
+            return self._read_body(_decompressed(body, content_encoding), format_of(media_type), Budget())
 
     def read_bodies(self, bodies: Sequence[bytes], media_type: str) -> list[Rows]:
         """Read many small bodies at once, not in order. Raises if any of them is bad."""
-        kind = format_of(media_type)
-        if kind not in ("json", "arrow"):
-            return [rows for body in bodies for rows in self.read_body(body, media_type)]
-        conversion = self._conversion()
+        kind, conversion, budget = format_of(media_type), self._conversion(), Budget()
         with as_input_errors():
-            return self._convert_all(conversion, self._decoder.bodies(bodies, kind, Budget()))
+            if kind in ("json", "arrow"):
+                return self._convert_all(conversion, self._decoder.bodies(bodies, kind, budget))
+            return [rows for body in bodies for rows in self._read_body(body, kind, budget)]
 
     def read_records(self, records: Sequence[Mapping[str, Any]]) -> list[Rows]:
         with as_input_errors():
@@ -113,6 +110,10 @@ class Reader:
             rows = conversion.convert(Piece(batch))
             conversion.finish()
         return rows
+
+    def _read_body(self, body: bytes | bytearray, kind: Format, budget: Budget) -> list[Rows]:
+        conversion = self._conversion()
+        return self._convert_all(conversion, self._decoder.body(body, kind, conversion, budget))
 
     def _conversion(self, source: str = "incoming rows", is_file: bool = False) -> Conversion:
         return Conversion(self._roles, self._memory, source, is_file=is_file)

@@ -21,11 +21,13 @@ _TYPES = {
     frozenset(): [pa.null()],
 }
 _JSON_TYPES = frozenset({str, bool, int, float, list, dict})
+# In values. However small, a record costs Python as much time as that many.
+_RECORD_COST = 8
 _STRAY_FIELD = "(value)"
 
 
 def piece_of_records(records: Sequence[Mapping[Any, Any]], budget: Budget) -> Piece:
-    budget.spend(rows=len(records))
+    budget.spend(rows=len(records), values=len(records) * _RECORD_COST)
     builder = _Builder(budget)
     names, columns = builder.fields(records, "", depth=0)
     return Piece(batch_of(columns, names, len(records)), "json", mixed=builder.mixed)

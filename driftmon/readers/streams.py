@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -21,6 +21,7 @@ from driftmon.readers.media import Format
 
 CHUNK_BYTES = 4 << 20
 HEAD_BYTES = 1 << 20
+_CACHED_BYTES = 512 << 10
 _MOST_THREADS = 8
 _CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 _MAGIC: dict[bytes, Format] = {b"PAR1": "parquet", b"ARROW1": "arrow", b"\xff\xff\xff\xff": "arrow"}
@@ -147,8 +148,10 @@ def last_line_end(data: bytes | bytearray, before: int | None = None) -> int:
 def count_byte(data: bytes | bytearray, byte: bytes) -> int:
     if len(data) < 4096:
         return data.count(byte)
-    # Several times faster than `count`, and other threads can run meanwhile.
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
+    # Several times faster than `count`, in blocks that stay in the cache.
+    codes = np.frombuffer(data, np.uint8)
+    blocks = (codes[start : start + _CACHED_BYTES] for start in range(0, len(codes), _CACHED_BYTES))
+    return sum(int(np.count_nonzero(block == ord(byte))) for block in blocks)
 
 
 def chunk_of(data: bytes | bytearray, first_line: int = 1, is_last: bool = False) -> Chunk:
@@ -179,15 +182,16 @@ def split_records(
         check_value(len(pending), f"line {line}: a record, or a quote that is never closed,")
 
 
-def run_ahead(jobs: Iterable[Callable[[], _Result]], threads: int | None = None) -> Iterator[_Result]:
+def run_ahead(
+    jobs: Iterable[Callable[[], _Result]], threads: int | None = None, first_alone: bool = True
+) -> Iterator[_Result]:
     """The jobs' results in order. Later jobs run on other threads while the caller works on a result.
 
-    The first runs alone: it may be the only one, and what it shows decides how the others are set up.
+    The first may run alone: it may be the only one, and what it shows decides how the others are set up.
     """
     jobs = iter(jobs)
-    if (first := next(jobs, None)) is None:
-        return
-    yield first()
+    for job in islice(jobs, first_alone):
+        yield job()
     if (second := next(jobs, None)) is None:
         return
     threads = threads or min(pa.cpu_count(), _MOST_THREADS)

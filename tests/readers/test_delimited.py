@@ -1,6 +1,7 @@
 import csv
 import io
 import random
+import re
 
 import pytest
 
@@ -29,7 +30,7 @@ SAVED = {
     "trailing minus": CLEAN.replace("-2", "2-"),
     "minus sign": CLEAN.replace("-2", "\u22122"),
     "padding": CLEAN.replace(",", " , "),
-    "padded quotes": '"country", "amount", "paid"\n"DE", 1234.5, "true"\n"NA", -2, "false"\n"FR", 0.25, "true"\n',
+    "padded quotes": re.sub("([A-Za-z]+)", r'"\1"', CLEAN).replace(",", ", "),
     "capitals": CLEAN.replace("true", "TRUE").replace("false", "False"),
     "empty rows": CLEAN.replace("\nNA", "\n,,\n\n  \nNA") + ",,\n,,\n\n",
     "trailing delimiters": CLEAN.replace("\n", ",,\n"),

@@ -16,6 +16,7 @@ from driftmon.errors import InputError
 from driftmon.readers import media
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.files import find_files
+from tests.readers.hostile import damaged, sound_bodies
 from tests.readers.reading import read_location, reader, values
 from tests.support.daemon import arrow_bytes
 
@@ -139,6 +140,27 @@ def test_memory_is_a_new_object_only_when_it_changes_and_a_refused_body_leaves_n
     settled = shared.memory
     shared.read_body(b"t,n\n2024-03-02,2\n", media.CSV)
     assert shared.memory is settled is not empty
+
+
+@pytest.mark.parametrize("encoding", [None, "PLAIN", "DELTA_BYTE_ARRAY"])
+def test_repetitive_parquet_text_is_a_dictionary_where_its_encoding_allows(read, encoding):
+    table = pa.table({"few": ["a", "b"] * 5000, "many": list(map(str, range(10_000)))})
+    rows = read(saved(pq.write_table, table, use_dictionary=not encoding, column_encoding=encoding))
+    assert values(rows) == table.to_pydict()
+    assert list(map(pa.types.is_dictionary, rows[0].batch.schema.types)) == [
+        encoding != "DELTA_BYTE_ARRAY",
+        False,
+    ]
+
+
+def test_a_damaged_file_gets_a_message(read):
+    refused = 0
+    for seed in range(500):
+        try:
+            read(damaged(seed, sound_bodies()).content)
+        except InputError:
+            refused += 1
+    assert 100 < refused < 500
 
 
 def test_old_spark_timestamps_do_not_wrap_around(read):
