@@ -59,6 +59,42 @@ FAULTS = {
 }
 
 
+def orders(rng, rows, mix=(0.3, 0.26, 0.3, 0.1, 0.04)):
+    country = rng.choice(5, rows, p=mix)
+    currencies = np.array(["EUR", "EUR", "USD", "GBP", "JPY"])
+    return {
+        "country": np.array(["DE", "FR", "US", "GB", "JP"])[country],
+        "currency": currencies[np.where(rng.random(rows) < 0.97, country, rng.integers(0, 5, rows))],
+        "device": rng.choice(["phone", "desk", "tablet"], rows),
+        "amount": rng.normal(50 + 5 * country, 10),
+    }
+
+
+def predictions(rng, rows, skill=1.0):
+    signal = rng.normal(0, 2, rows)
+    label = rng.random(rows) < 1 / (1 + np.exp(-signal * skill))
+    # A few predictions are certain whatever the label, which gives the loss a long tail.
+    p = np.where(rng.random(rows) < 0.001, 0, 1 / (1 + np.exp(-signal)))
+    return {"p": p, "label": label, "signal": signal, "noise": rng.normal(size=rows)}
+
+
+def logs(rng, rows):
+    """A few templates, whose words all come and go together."""
+    templates = [
+        " ".join(f"t{kind}w{word}" for word in range(size)) for kind, size in enumerate([4, 9, 6, 12, 60])
+    ]
+    kinds = rng.choice(5, rows, p=[0.5, 0.3, 0.1, 0.08, 0.02])
+    return {"line": [f"{templates[kind]} user{rng.integers(500)}" for kind in kinds]}
+
+
+FEATURES = {
+    "pairs": (orders, {"pairs": [["country", "currency"], ["amount", "country"], ["amount", "device"]]}),
+    "segments": (orders, {"segments": ["country"]}),
+    "text": (logs, {"columns": {"line": {"kind": "text"}}}),
+    "model": (predictions, {"model": {"prediction": "p", "label": "label"}}),
+}
+
+
 def profile_of(columns, settings=None):
     profile = Profile(settings)
     profile.update(pa.table(columns))
@@ -83,6 +119,14 @@ def healthy_rate(shapes, columns, reference_rows, rows, samples, settings=DEFAUL
         return {f"c{index}": shape(rng, size) for index, shape in enumerate(islice(cycle(shapes), columns))}
 
     return alarm_rate(lambda: table(reference_rows), lambda: table(rows), samples, settings)
+
+
+def feature_rate(feature, reference_rows, rows, samples, alert=DEFAULTS.alert):
+    """False alarms of a monitor that uses one of the `FEATURES`."""
+    rng = np.random.default_rng([reference_rows, rows])
+    make, keys = FEATURES[feature]
+    settings = ScoringSettings(**keys, alert=alert)
+    return alarm_rate(lambda: make(rng, reference_rows), lambda: make(rng, rows), samples, settings)
 
 
 def catch_rate(shape, fault, samples, reference_rows=20_000):
@@ -114,9 +158,8 @@ def run() -> Iterator[Ratio]:
 def print_tables():
     print("| Columns | Reference rows | Window rows | Windows | Alerting |\n|--:|--:|--:|--:|--:|")
     for reference_rows, rows in [(30, 30), (10_000, 30), (30, 10_000), (1_000, 100), (2_000, 2_000)]:
-        single = [healthy_rate([shape], 1, reference_rows, rows, 150) for shape in SHAPES.values()]
-        print(f"| 1 | {reference_rows:,} | {rows:,} | {150**2 * len(single):,} | {np.mean(single):.4f} |")
-        print(f"| 1, the worst shape | | | {150**2:,} | {max(single):.4f} |", flush=True)
+        rate = np.mean([healthy_rate([shape], 1, reference_rows, rows, 60) for shape in SHAPES.values()])
+        print(f"| 1 | {reference_rows:,} | {rows:,} | {60**2 * len(SHAPES):,} | {rate:.4f} |", flush=True)
     for columns, reference_rows, rows, samples in [
         (22, 30, 30, 120),
         (22, 10_000, 30, 120),
@@ -128,6 +171,10 @@ def print_tables():
     ]:
         rate = healthy_rate(SHAPES.values(), columns, reference_rows, rows, samples)
         print(f"| {columns} | {reference_rows:,} | {rows:,} | {samples**2:,} | {rate:.4f} |", flush=True)
+    print("\n| With | 30 against 30 rows | 60 against 3,000 | 1,000 against 1,000 |\n|---|--:|--:|--:|")
+    for feature in FEATURES:
+        rates = [feature_rate(feature, *sizes, 70) for sizes in [(30, 30), (3_000, 60), (1_000, 1_000)]]
+        print(f"| {feature} |", *(f"{rate:.4f} |" for rate in rates), flush=True)
     print("\n| Fault | Shapes | Caught, worst shape |\n|---|--:|--:|")
     for name, (shapes, fault) in FAULTS.items():
         rates = [catch_rate(shape, fault, 40) for shape in shapes.values()]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,15 +15,6 @@ NOTABLE = 0.15
 """A sentence mentions the changes that make up at least this share of the JS."""
 _MOST_SURPRISES = 5
 _RARE = 0.01
-
-
-class Shape(NamedTuple):
-    """Figures of one side's own distribution."""
-
-    mean: float | None = None
-    quantiles: dict[str, float] | None = None
-    differential_entropy: float | None = None
-    normalised_entropy: float | None = None
 
 
 @dataclass

@@ -155,15 +155,28 @@ def _expected_missing(reference: Histogram | None, current: Histogram) -> float:
 
 
 def _counts_by_name(histogram: Histogram, declared: Mapping[str, float]) -> Counter[str]:
-    if histogram.shift:
-        raise InputError("it has too many distinct values for declared shares")
+    """Once values share buckets, a declared value gets its bucket's count and the rest count as one."""
     if isinstance(histogram, NumberHistogram):
-        precision = np.float32 if histogram.float32 else float
-        written = {float(precision(name)): name for name in declared}
-        names = [written.get(value) or words.roundest(value, value) for value in histogram.bounds[0].tolist()]
+        names = _name_numbers(histogram, declared)
     else:
-        names = [histogram.names[key] for key in histogram.keys.tolist()]
         # A configuration may spell a boolean True, which the data never does.
-        written_flags = {name.lower(): name for name in declared if name.lower() in ("true", "false")}
-        names = [name if name in declared else written_flags.get(name, name) for name in names]
-    return Counter(dict(zip(names, histogram.counts.tolist(), strict=True)))
+        flags = {name.lower(): name for name in declared if name.lower() in ("true", "false")}
+        names = [histogram.names.get(key, words.OTHER) for key in histogram.keys.tolist()]
+        names = [name if name in declared else flags.get(name, name) for name in names]
+    counts: Counter[str] = Counter()
+    for name, count in zip(names, histogram.counts.tolist(), strict=True):
+        counts[words.OTHER if histogram.shift and name not in declared else name] += count
+    return counts
+
+
+def _name_numbers(histogram: NumberHistogram, declared: Mapping[str, float]) -> list[str]:
+    lows, highs = histogram.bounds
+    names = [repr(low).removesuffix(".0") for low in lows.tolist()]
+    for name in declared:
+        try:
+            value = float(np.float32(name) if histogram.float32 else name)
+        except ValueError:
+            raise InputError(f"it holds numbers, but expect lists {words.quoted(name)}") from None
+        for bucket in np.flatnonzero((lows <= value) & (value <= highs)):
+            names[bucket] = name
+    return names

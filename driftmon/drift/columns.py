@@ -1,6 +1,5 @@
 """Scores one column: chooses its bins, and holds its figures against their thresholds."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -15,7 +14,7 @@ from driftmon.drift.check import Subject
 from driftmon.drift.numbers import NumberBins
 from driftmon.drift.skipping import reason_to_skip
 from driftmon.drift.text import TextBins
-from driftmon.drift.verdict import NO_REFERENCE, Judge, Verdict, too_few_rows
+from driftmon.drift.verdict import NO_REFERENCE, Judge, Verdict, failed, too_few_rows
 from driftmon.errors import InputError
 from driftmon.histograms.histogram import (
     CategoryHistogram,
@@ -28,7 +27,6 @@ from driftmon.histograms.histogram import (
 )
 from driftmon.histograms.settings import Kind
 
-log = logging.getLogger(__name__)
 
 Counted = Histogram | EmptyColumn
 
@@ -54,7 +52,7 @@ class ColumnScore:
 
     @property
     def kind(self) -> Kind | None:
-        return (self.current and self.current.kind) or (self.reference and self.reference.kind)
+        return next((side.kind for side in (self.current, self.reference) if side and side.kind), None)
 
     @property
     def null_ratio(self) -> float | None:
@@ -89,8 +87,7 @@ def score_column(
     except InputError as error:
         return ColumnScore(reference, current, Verdict("skipped", str(error)))
     except Exception as error:
-        log.exception("Column %r could not be scored", subject.column)
-        return ColumnScore(None, None, Verdict("skipped", f"scoring failed ({type(error).__name__})"))
+        return ColumnScore(None, None, failed(subject.column, error))
 
 
 def _score(

@@ -1,11 +1,12 @@
 """A scored column as it stands in the report."""
 
+from copy import copy
+from dataclasses import replace
+
 from driftmon import info
-from driftmon.drift.bins import Shape
-from driftmon.drift.columns import ColumnScore, Counted, describe_limit, null_ratio
-from driftmon.drift.numbers import number_shape
+from driftmon.drift.columns import ColumnScore, describe_limit, null_ratio
 from driftmon.drift.report import ColumnDict, SegmentColumnDict
-from driftmon.histograms.histogram import CategoryHistogram, NumberHistogram
+from driftmon.drift.shapes import Shape, shape_of
 
 
 def main_figures(score: ColumnScore) -> SegmentColumnDict:
@@ -30,9 +31,11 @@ def main_figures(score: ColumnScore) -> SegmentColumnDict:
 
 
 def all_figures(score: ColumnScore, most_bins: int, label_information: float | None) -> ColumnDict:
+    # What the bins cache for these figures is large, and goes away with the copy.
+    score = replace(score, bins=copy(score.bins))
     bins, is_skipped = score.bins, score.verdict.status == "skipped"
-    shape = Shape() if is_skipped else _shape(score.current, with_entropy=True)
-    reference_shape = Shape() if is_skipped else _shape(score.reference, with_entropy=False)
+    shape = Shape() if is_skipped else shape_of(score.current, with_entropy=True)
+    reference_shape = Shape() if is_skipped else shape_of(score.reference, with_entropy=False)
     ks, wasserstein = bins.distances() if bins else (None, None)
     rising, falling = bins.terms() if bins else ([], [])
     return {
@@ -56,11 +59,3 @@ def all_figures(score: ColumnScore, most_bins: int, label_information: float | N
         "rising": rising,
         "falling": falling,
     }
-
-
-def _shape(column: Counted | None, with_entropy: bool) -> Shape:
-    if isinstance(column, NumberHistogram):
-        return number_shape(column, with_entropy)
-    if with_entropy and type(column) is CategoryHistogram and not column.hashed:
-        return Shape(normalised_entropy=info.normalised_entropy(column.counts))
-    return Shape()

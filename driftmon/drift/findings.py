@@ -11,6 +11,7 @@ from driftmon.drift.pairs import PairScore, dependence
 from driftmon.drift.report import CauseDict, ColumnDict, FindingsDict, SchemaDict
 from driftmon.drift.schema import SchemaChange
 from driftmon.drift.segments import SegmentScore, find_causes
+from driftmon.drift.verdict import failed
 from driftmon.histograms.histogram import JointHistogram
 
 _LISTED_BINS = 20_000
@@ -53,11 +54,7 @@ class Scores:
         )
 
     def to_dict(self) -> FindingsDict:
-        most_bins = max(_LISTED_BINS_PER_COLUMN, _LISTED_BINS // max(1, len(self.columns)))
-        columns = {
-            name: all_figures(score, most_bins, self._label_information.get(name))
-            for name, score in self.columns.items()
-        }
+        columns = {name: self._figures(name) for name in self.columns}
         columns = dict(sorted(columns.items(), key=lambda item: _urgency(item[1]), reverse=True))
         schema: SchemaDict = {"added": [], "removed": [], "retyped": []}
         for name, change in self.schema.items():
@@ -69,15 +66,22 @@ class Scores:
             "columns": columns,
             "pairs": [pair.to_dict() for pair in self.pairs],
             "segments": [segment.to_dict(self.columns) for segment in self.segments],
-            "causes": [cause for name in columns for cause in self._causes(name)],
+            "causes": [cause for name in columns for cause in self.causes(name)],
             "model": self.model.to_dict(self._label_information) if self.model else None,
         }
+
+    def _figures(self, name: str) -> ColumnDict:
+        most_bins = max(_LISTED_BINS_PER_COLUMN, _LISTED_BINS // len(self.columns))
+        try:
+            return all_figures(self.columns[name], most_bins, self._label_information.get(name))
+        except Exception as error:
+            return all_figures(ColumnScore(None, None, failed(name, error)), most_bins, None)
 
     @cached_property
     def _label_information(self) -> dict[str, float]:
         return {name: dependence(joint) for name, joint in self.label_joints.items() if name in self.columns}
 
-    def _causes(self, name: str) -> list[CauseDict]:
+    def causes(self, name: str) -> list[CauseDict]:
         scores = [self.columns[name], *(each.columns[name] for each in self.segments if name in each.columns)]
         if any(score.verdict.status == "drift" for score in scores):
             return find_causes(name, self.columns[name], self.segments)

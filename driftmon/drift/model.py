@@ -72,7 +72,7 @@ def _verdict(reference: ModelLoss | None, current: ModelLoss | None, rise: float
     ) ** 2
     pooled = np.add(reference.loss_counts, current.loss_counts, dtype=np.float64)
     steps = np.flatnonzero(pooled)
-    by_chance = rise_by_chance(steps / 8, pooled[steps], variance, float(current.labelled), judge.rate)
+    by_chance = rise_by_chance(steps / 8, pooled[steps], variance, current.labelled, judge.rate)
     before, after = reference.loss_sum / reference.labelled, current.loss_sum / current.labelled
     effect = max(rise * before, _LEAST_RISE)
     return judge.verdict(LOSS, after, before, before + by_chance, (effect, _CRITICAL_PER_WARNING * effect))

@@ -6,6 +6,7 @@ The JS that is left is the pair's score.
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,10 +15,10 @@ from driftmon.drift import words
 from driftmon.drift.chance import Cells, Scored, information_by_chance, js_by_chance
 from driftmon.drift.check import Subject
 from driftmon.drift.report import PairDict
-from driftmon.drift.verdict import NO_REFERENCE, Judge, Verdict, too_few_rows
+from driftmon.drift.verdict import NO_REFERENCE, Judge, Verdict, failed, too_few_rows
 from driftmon.histograms.align import align_joints
 from driftmon.histograms.histogram import Floats, JointHistogram
-from driftmon.histograms.kernel import kernel
+from driftmon.histograms.kernel import kernel, subkernel
 
 _MOST_RANGES = 16
 _MOST_CATEGORIES = 64
@@ -70,7 +71,7 @@ def _entropies(joint: JointHistogram) -> tuple[float, float, float]:
         table = (_in_ranges(table, table, _MOST_RANGES) if axis.kind == "number" else table).T
     rows, columns = table.sum(axis=1), table.sum(axis=0)
     first, second = info.entropy(rows), info.entropy(columns)
-    most, chance = min(first, second), information_by_chance(rows, columns)
+    most, chance = min(first, second), information_by_chance(rows, columns, rows.sum())
     if most - chance <= 0.01 * most:
         return first, second, 0.0
     # Scaled, so that a column which the other determines still gets all of its entropy.
@@ -88,7 +89,10 @@ def score_pair(
     effects: tuple[float, float],
     judge: Judge,
 ) -> PairScore:
-    return PairScore(subject, reference, current, _verdict(subject, reference, current, effects, judge))
+    try:
+        return PairScore(subject, reference, current, _verdict(subject, reference, current, effects, judge))
+    except Exception as error:
+        return PairScore(subject, None, None, failed(f"{subject.column} with {subject.paired_with}", error))
 
 
 def _verdict(
@@ -137,11 +141,12 @@ def _pooled(tables: Floats, kinds: tuple[str, str], by_rank: bool) -> Floats:
 
 def _in_ranges(table: Floats, guide: Floats, ranges: int) -> Floats:
     """The table with its rows added up into ranges that hold equal parts of `guide`."""
+    if len(table) <= ranges:
+        return table
     totals = guide.sum(axis=1)
-    places = ((np.cumsum(totals) - totals / 2) / totals.sum() * ranges).astype(np.intp).clip(0, ranges - 1)
-    pooled = np.zeros((ranges, table.shape[1]))
-    np.add.at(pooled, np.arange(len(table)) if len(table) <= ranges else places, table)
-    return pooled
+    ranks = (np.cumsum(totals) - totals / 2) / totals.sum()
+    edges = [0, *np.searchsorted(ranks, np.arange(1, ranges) / ranges), len(table)]
+    return np.array([table[start:end].sum(axis=0) for start, end in pairwise(edges)])
 
 
 def _relation(tables: Floats, rate: float) -> Scored | None:
@@ -154,7 +159,8 @@ def _relation(tables: Floats, rate: float) -> Scored | None:
     reference, current = np.ascontiguousarray(tables)
     if too_few_rows(reference.sum(), current.sum()):
         return None
-    odds, pooled = _fit_odds(reference, current), reference + current
+    odds, pooled = np.full(current.shape, current.sum() / reference.sum()), reference + current
+    _fit_odds(odds, pooled, current)
     variances = pooled * odds / (1 + odds) ** 2
     free = (1 - variances / variances.sum(axis=1, keepdims=True)) * (1 - variances / variances.sum(axis=0))
     filled = pooled > 0
@@ -164,27 +170,26 @@ def _relation(tables: Floats, rate: float) -> Scored | None:
 
 
 @kernel
-def _fit_odds(reference: Floats, current: Floats) -> Floats:
-    """Each cell's odds of a row being in the window, if they are a row's factor times a column's."""
-    odds = np.full(current.shape, current.sum() / reference.sum())
+def _fit_odds(odds: Floats, pooled: Floats, current: Floats) -> None:
+    """Scale each row's and column's odds of being in the window until they give the window's margins."""
     for _ in range(100):
-        if max(_fit_rows(odds, reference, current), _fit_rows(odds.T, reference.T, current.T)) < 1e-3:
+        largest = 0.0
+        for row in range(odds.shape[0]):
+            largest = max(largest, _fit_line(odds[row], pooled[row], current[row]))
+        for column in range(odds.shape[1]):
+            largest = max(largest, _fit_line(odds[:, column], pooled[:, column], current[:, column]))
+        if largest < 1e-3:
             break
-    return odds
 
 
-@kernel
-def _fit_rows(odds: Floats, reference: Floats, current: Floats) -> float:
-    """Scale each row's odds towards its counts. Returns the largest change."""
-    largest = 0.0
-    for row in range(odds.shape[0]):
-        fitted = seen = pooled = 0.0
-        for column in range(odds.shape[1]):
-            cell = reference[row, column] + current[row, column]
-            fitted += cell * odds[row, column] / (1 + odds[row, column])
-            seen, pooled = seen + current[row, column], pooled + cell
-        factor = seen / (pooled - seen) * (pooled - fitted) / fitted
-        for column in range(odds.shape[1]):
-            odds[row, column] *= factor
-        largest = max(largest, abs(factor - 1))
-    return largest
+@subkernel
+def _fit_line(odds: Floats, pooled: Floats, current: Floats) -> float:
+    """Returns by what share the odds changed."""
+    fitted = seen = total = 0.0
+    for cell in range(len(odds)):
+        fitted += pooled[cell] * odds[cell] / (1 + odds[cell])
+        seen, total = seen + current[cell], total + pooled[cell]
+    factor = seen / (total - seen) * (total - fitted) / fitted
+    for cell in range(len(odds)):
+        odds[cell] *= factor
+    return abs(factor - 1)

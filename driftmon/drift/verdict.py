@@ -1,5 +1,6 @@
 """The threshold rule, which columns, segments, pairs and the model's loss all go through."""
 
+import logging
 import math
 from collections.abc import Callable, Container, Mapping
 from typing import NamedTuple
@@ -7,6 +8,8 @@ from typing import NamedTuple
 from driftmon.drift.check import Check, Subject
 from driftmon.drift.report import Status, VerdictDict
 from driftmon.drift.usual import Usual
+
+log = logging.getLogger(__name__)
 
 LEAST_ROWS = 10
 """With fewer on a side, `ok` would say nothing, and could end an alert for no reason."""
@@ -31,6 +34,11 @@ class Verdict(NamedTuple):
 
 
 NO_REFERENCE = Verdict("warming_up", "there is no reference for it yet")
+
+
+def failed(name: str, error: Exception) -> Verdict:
+    log.error("%r could not be scored", name, exc_info=error)
+    return Verdict("skipped", f"scoring failed ({type(error).__name__})")
 
 
 def too_few_rows(reference_rows: float, rows: float) -> Verdict | None:

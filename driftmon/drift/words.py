@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 MISSING = "(missing)"
 OTHER = "(other)"
@@ -24,11 +25,16 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def numbers(values: Sequence[float]) -> list[str]:
-    """With as few digits as keep different values apart."""
-    distinct = len(set(values))
+    """Each with as few digits as leave the distance to its neighbours about right."""
+    ordered = sorted(set(values))
+    gaps = [math.inf, *(high - low for low, high in pairwise(ordered)), math.inf]
+    written = {value: _within(value, min(gaps[index : index + 2]) / 5) for index, value in enumerate(ordered)}
+    return [written[value] for value in values]
+
+
+def _within(value: float, error: float) -> str:
     for digits in range(3, 18):
-        written = [number(value, digits) for value in values]
-        if len(set(written)) == distinct:
+        if abs(float(written := number(value, digits)) - value) <= error:
             break
     return written
 

@@ -33,9 +33,10 @@ def as_shares(counts: ArrayLike, name: str) -> Floats:
     if weights.ndim == 0 or weights.shape[-1] == 0:
         raise InputError(f"{name} must hold a count or share for each of at least one bin")
     totals = weights.sum(axis=-1, keepdims=True)
-    if not np.isfinite(totals).all() or (weights < 0).any():
+    # NaN fails both comparisons.
+    if not (weights.min(initial=0) >= 0 and totals.max(initial=0) < math.inf):
         raise InputError(f"{name} must be finite and not negative")
-    if not totals.all():
+    if np.count_nonzero(totals) < totals.size:
         raise InputError(f"{name} must not be all zero")
     shares: Floats = weights / totals
     return shares
@@ -43,7 +44,7 @@ def as_shares(counts: ArrayLike, name: str) -> Floats:
 
 def as_share_pair(p: ArrayLike, q: ArrayLike) -> tuple[Floats, Floats]:
     first, second = as_shares(p, "p"), as_shares(q, "q")
-    sizes = list(zip(reversed(first.shape), reversed(second.shape), strict=False))
+    sizes = zip(reversed(first.shape), reversed(second.shape), strict=False)
     if first.shape[-1] != second.shape[-1] or any(a != b and 1 not in (a, b) for a, b in sizes):
         raise InputError(
             f"p and q must cover the same bins, but have shapes {first.shape} and {second.shape}"
@@ -78,7 +79,7 @@ def in_base(bits: Any, base: float) -> Figure:
 
 def as_figure(values: Any) -> Figure:
     # Adding zero turns -0.0 into 0.0.
-    return float(values) + 0.0 if np.ndim(values) == 0 else values + 0.0
+    return float(values) + 0.0 if isinstance(values, float) else values + 0.0
 
 
 def weighted_log(weights: Floats, shares: Floats) -> Floats:

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from benchmarks.calibration import FAULTS, SHAPES, catch_rate, healthy_rate
+from benchmarks.calibration import FAULTS, FEATURES, SHAPES, catch_rate, feature_rate, healthy_rate
 from driftmon import info
 from driftmon.drift.chance import score_counts
 from driftmon.drift.settings import ScoringSettings
@@ -20,6 +20,12 @@ def test_healthy_windows_of_every_shape_hold_the_rate(reference_rows, rows):
 
 def test_the_rate_holds_for_a_hundred_columns_together():
     assert healthy_rate(SHAPES.values(), 100, 1_000, 100, 12, RAISED) <= 0.04
+
+
+@pytest.mark.parametrize(("reference_rows", "rows"), [(100, 100), (3_000, 60), (1_000, 1_000)])
+@pytest.mark.parametrize("feature", FEATURES)
+def test_pairs_segments_text_and_loss_hold_the_rate(feature, reference_rows, rows):
+    assert feature_rate(feature, reference_rows, rows, 15, RAISED.alert) <= 0.04
 
 
 @pytest.mark.parametrize("fault", FAULTS)

@@ -6,13 +6,10 @@ from pytest import approx
 from scipy import stats
 from sklearn import metrics
 
-from benchmarks.calibration import alarm_rate
-from driftmon.drift.settings import ScoringSettings
+from benchmarks.calibration import logs, orders, predictions
 from tests.drift.reports import column, report, statuses
 
-COUNTRIES = np.array(["DE", "FR", "US", "GB", "JP"])
-CURRENCIES = np.array(["EUR", "EUR", "USD", "GBP", "JPY"])
-USUAL_MIX, OTHER_MIX = (0.3, 0.26, 0.3, 0.1, 0.04), (0.1, 0.1, 0.2, 0.2, 0.4)
+OTHER_MIX = (0.1, 0.1, 0.2, 0.2, 0.4)
 PAIR = {"pairs": [["country", "currency"]]}
 MODEL = {"model": {"prediction": "p", "label": "label"}}
 
@@ -20,33 +17,6 @@ MODEL = {"model": {"prediction": "p", "label": "label"}}
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
-
-
-def orders(rng, rows, mix=USUAL_MIX):
-    country = rng.choice(5, rows, p=mix)
-    return {
-        "country": COUNTRIES[country],
-        "currency": CURRENCIES[np.where(rng.random(rows) < 0.97, country, rng.integers(0, 5, rows))],
-        "device": rng.choice(["phone", "desk", "tablet"], rows),
-        "amount": rng.normal(50 + 5 * country, 10),
-    }
-
-
-def predictions(rng, rows, skill=1.0):
-    signal = rng.normal(0, 2, rows)
-    label = rng.random(rows) < 1 / (1 + np.exp(-signal * skill))
-    # A few predictions are certain whatever the label, which gives the loss a long tail.
-    p = np.where(rng.random(rows) < 0.001, 0, 1 / (1 + np.exp(-signal)))
-    return {"p": p, "label": label, "signal": signal, "noise": rng.normal(size=rows)}
-
-
-def logs(rng, rows):
-    """A few templates, whose words all come and go together."""
-    templates = [
-        " ".join(f"t{kind}w{word}" for word in range(size)) for kind, size in enumerate([4, 9, 6, 12, 60])
-    ]
-    kinds = rng.choice(5, rows, p=[0.5, 0.3, 0.1, 0.08, 0.02])
-    return {"line": [f"{templates[kind]} user{rng.integers(500)}" for kind in kinds]}
 
 
 def test_shuffling_fires_the_pair_alone(rng):
@@ -90,21 +60,6 @@ def test_information_agrees_with_scikit_learn_and_is_corrected_for_chance(rng):
     unrelated = {name: rng.integers(0, 60, 1_000).astype(str) for name in ("country", "currency")}
     assert metrics.mutual_info_score(*unrelated.values()) > 1
     assert report(unrelated, unrelated, **PAIR)["pairs"][0]["mutual_information"] < 0.08
-
-
-@pytest.mark.parametrize(("reference_rows", "rows"), [(100, 100), (3_000, 60), (1_000, 1_000)])
-@pytest.mark.parametrize(
-    ("make", "settings"),
-    [
-        (orders, {"pairs": [["country", "currency"], ["amount", "country"], ["amount", "device"]]}),
-        (orders, {"segments": ["country"]}),
-        (logs, {"columns": {"line": {"kind": "text"}}}),
-        (predictions, MODEL),
-    ],
-)
-def test_healthy_windows_hold_the_rate(rng, make, settings, reference_rows, rows):
-    raised = ScoringSettings(**settings, alert={"false_alarm_rate": 0.02})
-    assert alarm_rate(lambda: make(rng, reference_rows), lambda: make(rng, rows), 20, raised) <= 0.04
 
 
 def test_a_fault_in_a_small_segment_is_seen_and_named(rng):
@@ -182,3 +137,8 @@ def test_loss_over_several_classes_covers_the_labelled_rows(rng):
     ]
     assert model["loss"] == approx(metrics.log_loss(labels, shares[:300]) / np.log(2), abs=1e-6)
     assert (model["labelled_rows"], model["labelled_ratio"]) == (300, 0.75)
+
+
+@pytest.mark.parametrize(("before", "after", "status"), [("...", "?!", "ok"), ("some words", "?!", "drift")])
+def test_text_without_words(before, after, status):
+    assert column([before] * 50, [after] * 50, kind="text")["status"] == status

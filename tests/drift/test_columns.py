@@ -10,7 +10,6 @@ from scipy.spatial.distance import jensenshannon
 
 import driftmon
 from benchmarks.calibration import SHAPES, profile_of
-from driftmon.drift import columns
 from driftmon.drift.check import Subject
 from driftmon.drift.score import score
 from driftmon.drift.settings import ScoringSettings
@@ -260,8 +259,9 @@ def test_configured_limits(measure, usual, stray):
     assert [check.subject for check in result.checks if check.severity] == [Subject(measure, "x")]
 
 
-def test_one_failing_column_stops_no_other(monkeypatch):
-    monkeypatch.setattr(columns, "fold_categories", lambda *sides: 1 / 0)
+@pytest.mark.parametrize("step", ["columns.fold_categories", "categories.ValueBins.order"])
+def test_one_failing_column_stops_no_other(monkeypatch, step):
+    monkeypatch.setattr(f"driftmon.drift.{step}", lambda *arguments: 1 / 0)
     table = {"x": ["a"] * 50, "y": [1] * 50}
     assert statuses(report(table, table)) == {"x": "skipped", "y": "ok"}
 

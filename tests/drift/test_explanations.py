@@ -84,5 +84,14 @@ def test_declared_shares_leave_the_missing_share_to_the_reference():
     assert [column(usual, each, expect={"a": 0.5})["status"] for each in (usual, broken)] == ["ok", "drift"]
 
 
-def test_declared_shares_of_a_continuous_column_are_refused():
-    assert "too many distinct values" in column(EVEN, EVEN, expect={"1": 0.5})["reason"]
+def test_declared_shares_hold_among_very_many_values():
+    flood = ["a", "b"] * 1_000 + [f"junk {index}" for index in range(8_000)]
+    assert column(["a", "b"] * 50, flood, expect={"a": 0.5, "b": 0.5})["status"] == "drift"
+    assert [column(EVEN, replaced(EVEN, n, 0), expect={"0": 0.5})["status"] for n in (2, 4)] == [
+        "ok",
+        "drift",
+    ]
+
+
+def test_names_declared_for_numbers_are_explained():
+    assert column(EVEN, EVEN, expect={"a": 0.5})["reason"] == 'it holds numbers, but expect lists "a"'

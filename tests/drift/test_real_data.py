@@ -5,6 +5,7 @@ from pytest import approx
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
+import driftmon
 from driftmon import info
 from tests.drift.reports import column, report, statuses
 
@@ -43,14 +44,9 @@ def test_the_faulty_segment_of_the_census_ranks_first(real_data):
         faulty = current.assign(
             **{measure: current[measure] + (current[by] == value) * int(table[measure].std())}
         )
-        causes = [
-            each
-            for each in report(reference, faulty, segments=CANDIDATES)["causes"]
-            if each["column"] == measure
-        ]
-        right += [
-            (each["by"], segment["value"]) for each in causes[:1] for segment in each["segments"][:1]
-        ] == [(by, value)]
+        causes = driftmon.compare(reference, faulty, {"segments": CANDIDATES}).findings.causes(measure)
+        first = [(cause["by"], segment["value"]) for cause in causes[:1] for segment in cause["segments"][:1]]
+        right += first == [(by, value)]
     assert right >= 95
 
 
@@ -60,7 +56,8 @@ def test_ebola_leads_the_headlines_of_august(real_data):
     )
     months = pd.to_datetime(lines.time, format="%a %b %d %H:%M:%S %z %Y").dt.strftime("%Y-%m")
     spring, august = lines.text[months.between("2014-03", "2014-05")], lines.text[months == "2014-08"]
-    assert column(spring.tolist(), august.tolist(), kind="text")["rising"][0]["term"] == "ebola"
+    outbreak = column(spring.tolist(), august.tolist(), kind="text")
+    assert (outbreak["status"], outbreak["rising"][0]["term"]) == ("drift", "ebola")
     for seed in range(10):
         shuffled = lines.text.sample(frac=1, random_state=seed).tolist()
         assert column(shuffled[::2], shuffled[1::2], kind="text")["status"] == "ok"
