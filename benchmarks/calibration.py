@@ -129,7 +129,7 @@ def feature_rate(feature, reference_rows, rows, samples, alert=DEFAULTS.alert):
     return alarm_rate(lambda: make(rng, reference_rows), lambda: make(rng, rows), samples, settings)
 
 
-def catch_rate(shape, fault, samples, reference_rows=20_000):
+def catch_rate(shape, fault, samples, reference_rows=2_000):
     """At 2,000 rows, with the share of the false-alarm rate that one of 20 columns gets."""
     rng = np.random.default_rng(0)
     one_of_twenty = ScoringSettings(alert={"false_alarm_rate": DEFAULTS.alert.false_alarm_rate / 20})
@@ -177,7 +177,7 @@ def print_tables():
         print(f"| {feature} |", *(f"{rate:.4f} |" for rate in rates), flush=True)
     print("\n| Fault | Shapes | Caught, worst shape |\n|---|--:|--:|")
     for name, (shapes, fault) in FAULTS.items():
-        rates = [catch_rate(shape, fault, 40) for shape in shapes.values()]
+        rates = [catch_rate(shape, fault, 30, rows) for shape in shapes.values() for rows in (2_000, 20_000)]
         print(f"| {name} | {len(shapes)} | {min(rates):.1%} |", flush=True)
 
 

@@ -31,6 +31,10 @@ class Bins:
     def score(self, rate: float) -> Scored:
         return score_counts(self.reference, self.current, rate, self.dependence)
 
+    def has_telling_bin(self, rate: float) -> bool:
+        """Whether one bin proves a change by itself. Only kinds that can have thousands of bins need look."""
+        return False
+
     def label(self, index: int) -> str | None:
         """None for a bin whose values are not known by name."""
         return words.MISSING if index == len(self.current) - 1 else self._label(index)

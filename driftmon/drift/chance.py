@@ -6,14 +6,16 @@ describes the term of a well-filled bin; for the others, the counts that can occ
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from driftmon.drift.tails import MOST_OUTCOMES, Terms, level_passed, list_binomial, new_terms
 from driftmon.histograms.histogram import Floats
 from driftmon.histograms.kernel import kernel, subkernel
-from driftmon.info.divergences import js_term
+from driftmon.info.divergences import js_term, kl_divergence
 
 _WELL_FILLED = 64.0
 """The variance of a bin's count from which chi-square is close enough."""
@@ -140,6 +142,16 @@ def _list_terms(
         mean += chances[outcome] * values[outcome]
         covariance += chances[outcome] * values[outcome] * surpluses[outcome]
     return mean, covariance
+
+
+def is_any_telling(
+    reference: ArrayLike, current: ArrayLike, rows: Sequence[float], rate: float, dependence: float
+) -> bool:
+    """Whether any one bin is split between the sides so unlike their `rows` that chance cannot explain it."""
+    counts = np.column_stack([reference, current])
+    counts = counts[counts.any(axis=1)]
+    rarities = counts.sum(axis=1) * kl_divergence(counts, rows, base=math.e)
+    return bool(len(counts) and rarities.max() > dependence * math.log(2 * len(counts) / rate))
 
 
 def rise_by_chance(values: Floats, pooled: Floats, variance: float, rows: int, rate: float) -> float:

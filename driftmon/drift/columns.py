@@ -27,6 +27,8 @@ from driftmon.histograms.histogram import (
 )
 from driftmon.histograms.settings import Kind
 
+_SINGLE_BIN_SHARE = 0.1
+"""Of the false-alarm rate. It comes out of the margin that the bound on JS leaves."""
 
 Counted = Histogram | EmptyColumn
 
@@ -114,6 +116,10 @@ def _score(
         # A list's elements may move as one, and most elements are in the longer lists.
         bins.dependence *= 2 * current.total / rows
     scored = bins.score(judge.rate)
+    # The noise of thousands of bins can hide what one of them proves.
+    is_material = min(scored.js, scored.level) > scored.noise + plan.effects[0]
+    if is_material and bins.has_telling_bin(judge.rate * _SINGLE_BIN_SHARE):
+        scored = scored._replace(level=scored.noise)
     return ColumnScore(
         reference, current, shortage or _verdict(subject, bins, scored, plan, judge), bins, scored
     )

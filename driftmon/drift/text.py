@@ -1,14 +1,12 @@
 """Bins for text: one a term, counting the rows that hold it."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from driftmon import info
 from driftmon.drift import words
 from driftmon.drift.categories import CategoryBins, with_missing
-from driftmon.drift.chance import Scored
+from driftmon.drift.chance import is_any_telling
 from driftmon.drift.report import TermDict
 from driftmon.histograms.align import align_categories
 from driftmon.histograms.histogram import Integers, TextHistogram
@@ -35,20 +33,11 @@ class TextBins(CategoryBins):
             dependence=max(1, (reference.token_squares + current.token_squares) / tokens),
         )
 
-    def score(self, rate: float) -> Scored:
-        """Allowing for words that move as one is cautious, so one term's own rise or fall is proof enough."""
-        whole = super().score(rate / 2)
-        return whole._replace(level=whole.noise) if self._has_telling_term(rate / 2) else whole
-
-    def _has_telling_term(self, rate: float) -> bool:
-        """Rows are independent, so each term's count is binomial whatever the other words of its rows do."""
+    def has_telling_bin(self, rate: float) -> bool:
+        """Rows are independent, so a term's count is binomial whatever the other words of its rows do."""
         rows = [side.total - side.missing for side in self.sides]
-        counts = np.column_stack([self.values.reference, self.values.current])
-        rarities = counts.sum(axis=1) * info.kl_divergence(counts, rows, base=math.e)
         # Two words of one row may share a bucket, and so count twice.
-        return bool(
-            rarities.max(initial=0) > (1 + self.values.hashed) * math.log(2 * max(1, len(counts)) / rate)
-        )
+        return is_any_telling(self.values.reference, self.values.current, rows, rate, 1 + self.values.hashed)
 
     def missing_shares(self) -> tuple[float, float]:
         reference, current = self.sides
