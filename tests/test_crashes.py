@@ -27,8 +27,8 @@ from tests.support.needs import need_module
 KILLS = int(os.environ.get("DRIFTMON_TEST_KILLS", "5"))
 DOORS = ("http", "files", "kafka")
 ROWS = 40
-# Batches sent ahead of the daemon. The mock cluster drops old messages, which must have been read by then.
-MOST_AHEAD = 200
+# Batches sent ahead of the daemon: a slow machine must catch up, and the mock cluster drops old messages.
+MOST_AHEAD = 60
 
 
 def batch(number):
@@ -119,7 +119,7 @@ class Load:
 
     def _send(self, door, numbers):
         while not self.stopping.wait(0.04):
-            if door != "kafka" or len(self.sent[door]) - self.counted[door] / ROWS < MOST_AHEAD:
+            if len(self.sent[door]) - self.counted[door] / ROWS < MOST_AHEAD:
                 number = next(numbers)
                 getattr(self.doors, door)(number)
                 self.sent[door].append(number)

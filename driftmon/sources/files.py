@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, repeat
 
 from driftmon import times
 from driftmon.readers.errors import as_input_errors
@@ -105,10 +106,22 @@ class FileSource:
         """Count the next piece of each file in one commit."""
         pieces: dict[str, Piece] = {}
         with self._ledger.changing() as changes:
-            rows = ((PARTITION, rows) for unread in batch for rows in self._read(unread, pieces))
-            self._sink.deliver(rows, changes)
-        for unread in batch:
+            self._sink.deliver(self._read_each(batch, pieces), changes)
+        for unread in self._still_ready(batch):
             self._requeue(unread, pieces.get(unread.file.path))
+
+    def _still_ready(self, batch: Sequence[Unread]) -> list[Unread]:
+        return [unread for unread in batch if unread.file.path in self._ready]
+
+    def _read_each(self, batch: Sequence[Unread], pieces: dict[str, Piece]) -> Iterator[tuple[str, Rows]]:
+        def begin(alone: Sequence[Unread]) -> Iterator[Rows]:
+            """Read a little ahead, so that a small file that fails does not undo the others."""
+            rows = self._read(alone[0], pieces)
+            return chain(list(islice(rows, 2)), rows)
+
+        for unread in self._still_ready(batch):
+            for begun in sift([unread], begin, self._set_aside):
+                yield from zip(repeat(PARTITION), begun)
 
     def _read(self, unread: Unread, pieces: dict[str, Piece]) -> Iterator[Rows]:
         with as_input_errors():
@@ -139,7 +152,8 @@ class FileSource:
             unread.look_again()
 
     def _set_aside(self, unread: Unread, cause: str) -> None:
-        self._waiting[unread.file.path] = self._ready.pop(unread.file.path)
+        self._ready.pop(unread.file.path, None)
+        self._waiting[unread.file.path] = unread
         if unread.is_bad() and not unread.is_reported:
             unread.is_reported = True
             name = unread.file.name

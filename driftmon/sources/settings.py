@@ -96,6 +96,8 @@ class KafkaSettings(Settings):
     @field_validator("options")
     @classmethod
     def _refuse_fixed_options(cls, options: dict[str, SecretStr]) -> dict[str, SecretStr]:
+        if options.keys() & {"bootstrap.servers", "metadata.broker.list"}:
+            raise ValueError("cannot name brokers; set `brokers` beside it")
         if fixed := sorted(options.keys() & FIXED_KAFKA_OPTIONS.keys()):
             raise ValueError(
                 f"{', '.join(fixed)} cannot be set: driftmon keeps its own offsets, and begins at `start`"

@@ -120,7 +120,8 @@ class Topic:
 
     def _note_error(self, error: KafkaError) -> None:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:
-            self._connection_error = error.str()
+            # Without its changing counts, so that one outage is logged once.
+            self._connection_error = error.str().partition(" (after ")[0]
 
     @contextmanager
     def _explained(self, kind: type[DriftmonError], context: str) -> Iterator[None]:

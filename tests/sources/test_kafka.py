@@ -14,6 +14,7 @@ import pytest
 from pydantic import ValidationError
 
 from driftmon.errors import ConfigError, StoreError
+from driftmon.sources.opening import check_source
 from driftmon.sources.settings import KafkaSettings
 from driftmon.sources.source import UNREAD, SourceError
 from tests.sources.harness import Recorder, json_line, open_with
@@ -343,6 +344,15 @@ def test_options_are_never_shown(followed, caplog, capfd, monkeypatch):
 def test_settings_that_cannot_work_are_refused(settings, cause):
     with pytest.raises(ValidationError, match=cause):
         KafkaSettings(**{"type": "kafka", "brokers": "127.0.0.1:1", "topic": "orders"} | settings)
+
+
+def test_options_can_be_checked_without_a_broker(capfd):
+    need_module("confluent_kafka")
+    settings = {"type": "kafka", "brokers": "127.0.0.1:1", "topic": "orders"}
+    check_source(KafkaSettings(**settings))
+    with pytest.raises(ConfigError, match="passwort"):
+        check_source(KafkaSettings(**settings, options={"sasl.passwort": "word"}))
+    assert capfd.readouterr() == ("", "")
 
 
 def test_without_the_extra_the_message_says_what_to_install(monkeypatch):
