@@ -23,8 +23,9 @@ from driftmon.histograms.threads import cores
 UNDATED = -(1 << 63)
 """The pane of rows that have no time."""
 
-_SLICE_ROWS = 1 << 17
-_WAITING_ROWS = 1 << 16
+_BATCH_ROWS = 1 << 16
+_SEGMENTED_BATCH_ROWS = 1 << 18
+"""More, because each segment of each column has that cost."""
 _WAITING_BYTES = 64 << 20
 _WAITING_BATCHES = 1_024
 _UNMERGED_PARTS = 8
@@ -44,6 +45,7 @@ class Accumulator:
         self.threads = max(threads or cores(), 1)
         self._parts = {pane: [counts] for pane, counts in (counted or {}).items() if counts is not EMPTY}
         self.rows = sum(parts[0].rows for parts in self._parts.values())
+        self._batch_rows = _SEGMENTED_BATCH_ROWS if plan.settings.segments else _BATCH_ROWS
         self._lock = threading.Lock()
         self._schema: pa.Schema | None = None
         self._names: set[str] = set()
@@ -60,7 +62,7 @@ class Accumulator:
                 self._admit(
                     leaves_of(chunk.batch.slice(0, 0)) if _is_nested(schema) else schema.names, schema
                 )
-            if rows >= _WAITING_ROWS // 2:
+            if rows >= self._batch_rows // 2:
                 self._count(chunk)
             else:
                 self._wait(chunk)
@@ -109,7 +111,7 @@ class Accumulator:
         self._waiting_rows += batch.num_rows
         self._waiting_bytes += batch.get_total_buffer_size()
         if (
-            self._waiting_rows >= _WAITING_ROWS
+            self._waiting_rows >= self._batch_rows
             or self._waiting_bytes >= _WAITING_BYTES
             or len(self._waiting) >= _WAITING_BATCHES
         ):
@@ -123,12 +125,13 @@ class Accumulator:
 
     def _count(self, chunk: Chunk) -> None:
         batch, starts = chunk
-        for first in range(0, batch.num_rows, _SLICE_ROWS):
-            rows = batch.slice(first, _SLICE_ROWS) if batch.num_rows > _SLICE_ROWS else batch
+        most = 2 * self._batch_rows
+        for first in range(0, batch.num_rows, most):
+            rows = batch.slice(first, most) if batch.num_rows > most else batch
             if isinstance(starts, int):
                 panes, groups = [starts], Groups(rows.num_rows)
             else:
-                panes, codes = number_distinct(starts[first : first + _SLICE_ROWS])
+                panes, codes = number_distinct(starts[first : first + most])
                 groups = Groups(rows.num_rows, len(panes), codes)
             known = [self._parts[pane][0] if pane in self._parts else EMPTY for pane in panes]
             for pane, counts in zip(

@@ -39,7 +39,9 @@ def align_numbers(reference: NumberHistogram, current: NumberHistogram) -> Align
     ]
     if reference.float32 or current.float32:
         sides = [_as_float32(side) for side in sides]
-    return AlignedNumbers(*number_cells(sides[0], sides[1]), *sides[0][3:5])
+    return AlignedNumbers(
+        *number_cells(sides[0], sides[1], reference.whole and current.whole), *sides[0][3:5]
+    )
 
 
 def _as_float32(side: Side) -> Side:

@@ -14,7 +14,6 @@ from driftmon.histograms.tally import (
     add_packed,
     clear,
     collect,
-    position_of,
     sort_collected,
     take_occupied,
     total_of,
@@ -31,8 +30,6 @@ def tally_categories(work: Work, tally: Tally, keys: Integers, cap: int, hashed_
     """Count keys. `work.names` gets, for each bucket, a position in `keys` whose value names it."""
     if collect(work, keys, 0, cap) == len(keys):
         sort_collected(work, tally)
-        for index in range(tally.size):
-            work.names[index] = work.origins[position_of(work, tally.keys[index])]
         return
     buckets = 1 << (64 - hashed_shift)
     clear(work.votes[:buckets])

@@ -10,8 +10,16 @@ from typing import Any
 import numpy as np
 
 from driftmon.histograms.kernel import kernel, subkernel
-from driftmon.histograms.keys import RING_CELLS, RING_POSITIONS, RING_SHIFT, key_of, ring_cell, value_of
-from driftmon.histograms.machine import Integers
+from driftmon.histograms.keys import (
+    RING_CELLS,
+    RING_POSITIONS,
+    RING_SHIFT,
+    bounds_of,
+    key_of,
+    ring_cell,
+    value_of,
+)
+from driftmon.histograms.machine import Integers, unsigned, wrapping_add
 from driftmon.histograms.tally import clear, total_of
 
 Side = tuple[Integers, Integers, int, float, float, Integers]
@@ -20,6 +28,9 @@ Side = tuple[Integers, Integers, int, float, float, Integers]
 _CROWDED_SHARE = 0.04
 _LEAST_SHARE_OF_STRETCH = 0.25
 _SINGLE_SHARE = 0.75
+_PAST_THE_END = (1 << 63) - 1
+# The rows of `cells`: a cell's first key, how many low bits its keys may differ in, and its counts.
+_START, _WIDTH, _FIRST, _SECOND, _SINGLE = range(5)
 _RING_PERIOD_SHIFT = RING_SHIFT + 10
 
 
@@ -43,130 +54,172 @@ def outer_join(
     second_shift: int,
 ) -> tuple[Integers, Integers, Integers]:
     """The union of two sides' keys, each side's shifted further, with each side's counts."""
-    joined = np.empty((3, len(first_keys) + len(second_keys)), np.int64)
-    first = second = size = 0
+    room = len(first_keys) + len(second_keys) + 1
+    keys, firsts, seconds = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.int64)
+    first = second = size = first_count = second_count = previous = 0
     while first < len(first_keys) or second < len(second_keys):
-        if second == len(second_keys):
-            key = first_keys[first] >> first_shift
-        else:
-            key = second_keys[second] >> second_shift
-            if first < len(first_keys):
-                key = min(key, first_keys[first] >> first_shift)
-        joined[0, size], joined[1, size], joined[2, size] = key, 0, 0
-        while first < len(first_keys) and first_keys[first] >> first_shift == key:
-            joined[1, size] += first_counts[first]
-            first += 1
-        while second < len(second_keys) and second_keys[second] >> second_shift == key:
-            joined[2, size] += second_counts[second]
-            second += 1
-        size += 1
-    return joined[0][:size], joined[1][:size], joined[2][:size]
+        first_key = first_keys[unsigned(first)] >> first_shift if first < len(first_keys) else _PAST_THE_END
+        second_key = (
+            second_keys[unsigned(second)] >> second_shift if second < len(second_keys) else _PAST_THE_END
+        )
+        key = min(first_key, second_key)
+        if key != previous or size == 0:
+            previous, size, first_count, second_count = key, size + 1, 0, 0
+        if first_key == key and first < len(first_keys):
+            first, first_count = first + 1, first_count + first_counts[unsigned(first)]
+        if second_key == key and second < len(second_keys):
+            second, second_count = second + 1, second_count + second_counts[unsigned(second)]
+        last = unsigned(size - 1)
+        keys[last], firsts[last], seconds[last] = key, first_count, second_count
+    return keys[:size], firsts[:size], seconds[:size]
 
 
 @kernel
-def number_cells(reference: Side, current: Side) -> tuple[Any, Any, Integers, Integers, Any]:
+def number_cells(reference: Side, current: Side, whole: bool) -> tuple[Any, Any, Integers, Integers, Any]:
     """The fields of `AlignedNumbers`, up to `single`."""
     shift = max(reference[2], current[2])
     keys, firsts, seconds = outer_join(
         reference[0], reference[1], shift - reference[2], current[0], current[1], shift - current[2]
     )
-    totals = total_of(firsts), total_of(seconds)
+    crowds = _CROWDED_SHARE * total_of(firsts), _CROWDED_SHARE * total_of(seconds)
     crowded = 0
     for index in range(len(keys) if shift else 0):
-        crowded += _is_crowded(firsts[index], seconds[index], totals)
-    rings = np.empty((2, RING_CELLS), np.int64)
+        crowded += (firsts[index] > crowds[0]) | (seconds[index] > crowds[1])
+    cells = np.empty((5, len(keys) + crowded * RING_POSITIONS), np.int64)
+    size = len(keys)
     if crowded:
-        _fill_ring(reference, rings[0])
-        _fill_ring(current, rings[1])
-
-    room = len(keys) + crowded * RING_POSITIONS
-    bounds, counts, single = np.empty((2, room)), np.empty((2, room), np.int64), np.empty(room, np.bool_)
-    minimum, maximum = min(reference[3], current[3]), max(reference[4], current[4])
-    size = 0
-    for index in range(len(keys)):
-        start, width, pieces = keys[index] << shift, shift, 1
-        counts[0, size], counts[1, size] = firsts[index], seconds[index]
-        is_crowded = shift > 0 and _is_crowded(firsts[index], seconds[index], totals)
-        if is_crowded and RING_SHIFT < shift <= _RING_PERIOD_SHIFT and start != 0:
-            positions = 1 << (shift - RING_SHIFT)
-            if _stands_out(rings, start, positions, firsts[index], seconds[index]):
-                width, pieces = RING_SHIFT, positions
-                _split(reference, rings[0], start, counts[0][size : size + pieces])
-                _split(current, rings[1], start, counts[1][size : size + pieces])
-        first_piece = size
-        for piece in range(pieces):
-            first, second = counts[0, first_piece + piece], counts[1, first_piece + piece]
-            if first or second:
-                low = start + (piece << width)
-                # Only subnormal numbers share the bucket of zero.
-                high = low | ((1 << width) - 1) if low else 0
-                bounds[0, size] = min(max(value_of(low), minimum), maximum)
-                bounds[1, size] = max(min(value_of(high), maximum), minimum)
-                counts[0, size], counts[1, size] = first, second
-                single[size] = bounds[0, size] == bounds[1, size] or (
-                    is_crowded
-                    and _is_single(rings[0], low, high, first, totals[0])
-                    and _is_single(rings[1], low, high, second, totals[1])
-                    and _is_crowded(first, second, totals)
-                )
-                size += 1
-    return bounds[0][:size], bounds[1][:size], counts[0][:size], counts[1][:size], single[:size]
+        rings = np.empty((2, RING_CELLS), np.int64)
+        size = _split_crowded(reference, current, keys, firsts, seconds, crowds, rings, cells)
+        firsts, seconds = cells[_FIRST][:size], cells[_SECOND][:size]
+    else:
+        for index in range(size):
+            cells[_START, index], cells[_WIDTH, index], cells[_SINGLE, index] = keys[index] << shift, shift, 0
+    lows, highs, single = np.empty(size), np.empty(size), np.empty(size, np.bool_)
+    limits = min(reference[3], current[3]), max(reference[4], current[4])
+    _find_bounds(cells[_START], cells[_WIDTH], limits, whole, lows, highs)
+    for index in range(size):
+        single[index] = (lows[index] == highs[index]) | (cells[_SINGLE, index] != 0)
+    return lows, highs, firsts, seconds, single
 
 
 @subkernel
-def _is_crowded(first: int, second: int, totals: tuple[int, int]) -> bool:
-    return first > _CROWDED_SHARE * totals[0] or second > _CROWDED_SHARE * totals[1]
+def _find_bounds(starts: Integers, widths: Integers, limits: Any, whole: bool, lows: Any, highs: Any) -> None:
+    for index in range(len(lows)):
+        low, high = bounds_of(starts[index], widths[index], limits[0], limits[1])
+        holds_integer = whole & (np.ceil(low) <= high)
+        lows[index] = np.ceil(low) + 0.0 if holds_integer else low
+        highs[index] = np.floor(high) if holds_integer else high
+
+
+@subkernel
+def _split_crowded(
+    reference: Side,
+    current: Side,
+    keys: Integers,
+    firsts: Integers,
+    seconds: Integers,
+    crowds: tuple[float, float],
+    rings: Any,
+    cells: Any,
+) -> int:
+    """Fill `cells` from the joined buckets, and return their number."""
+    shift = max(reference[2], current[2])
+    _fill_ring(reference, rings[0])
+    _fill_ring(current, rings[1])
+    size = 0
+    for index in range(len(keys)):
+        start, width, first, second = keys[index] << shift, shift, firsts[index], seconds[index]
+        cells[_FIRST, size], cells[_SECOND, size] = first, second
+        if (first > crowds[0] or second > crowds[1]) and _can_split(rings, start, shift, first, second):
+            width, end = RING_SHIFT, size + (1 << (shift - RING_SHIFT))
+            _split(reference, rings[0], start, cells[_FIRST][size:end])
+            _split(current, rings[1], start, cells[_SECOND][size:end])
+        for piece in range(size, size + (1 << (shift - width))):
+            first, second = cells[_FIRST, piece], cells[_SECOND, piece]
+            if first or second:
+                cells[_START, size], cells[_WIDTH, size] = start, width
+                cells[_FIRST, size], cells[_SECOND, size] = first, second
+                cells[_SINGLE, size] = (
+                    (first > crowds[0] or second > crowds[1])
+                    and (first <= crowds[0] or _is_single(rings[0], start, width, first))
+                    and (second <= crowds[1] or _is_single(rings[1], start, width, second))
+                )
+                size += 1
+            start = wrapping_add(start, 1 << width)
+    return size
 
 
 @subkernel
 def _fill_ring(side: Side, ring: Integers) -> None:
+    """A side's ring, without the zeros: they have a bucket of their own, and are often many."""
     keys, counts, shift, _, _, stored = side
     clear(ring)
     for cell in range(len(stored)):
         ring[cell] = stored[cell]
-    for index in range(0 if shift else len(keys)):
-        ring[ring_cell(keys[index])] += counts[index]
+    for index in range(len(keys)):
+        if not shift:
+            ring[ring_cell(keys[index])] += counts[index]
+        if keys[index] == 0:
+            ring[0] = max(ring[0] - counts[index], 0)
 
 
 @subkernel
-def _at_position(ring: Integers, position: int) -> tuple[int, int]:
-    """The counts of the even and of the odd keys there."""
-    cell = 2 * (position % RING_POSITIONS)
-    return ring[cell], ring[cell + 1]
+def _stretch(ring: Integers, start: int, width: int) -> slice:
+    """The cells of the ring that a range of keys falls in."""
+    first = ring_cell(start) & ~1
+    return slice(first, min(first + (2 << max(width - RING_SHIFT, 0)), len(ring)))
 
 
 @subkernel
-def _stands_out(rings: Any, start: int, positions: int, first: int, second: int) -> bool:
-    cell = ring_cell(start) & ~1
-    stretch = slice(cell, cell + 2 * positions)
-    around_first, around_second = total_of(rings[0][stretch]), total_of(rings[1][stretch])
-    return first > _LEAST_SHARE_OF_STRETCH * around_first or second > _LEAST_SHARE_OF_STRETCH * around_second
+def _can_split(rings: Any, start: int, shift: int, first: int, second: int) -> bool:
+    stretch = _stretch(rings[0], start, shift)
+    return (
+        RING_SHIFT < shift <= _RING_PERIOD_SHIFT
+        and start != 0
+        and (
+            first > _LEAST_SHARE_OF_STRETCH * total_of(rings[0][stretch])
+            or second > _LEAST_SHARE_OF_STRETCH * total_of(rings[1][stretch])
+        )
+    )
 
 
 @subkernel
 def _split(side: Side, ring: Integers, start: int, pieces: Integers) -> None:
-    """Spread the count in `pieces[0]` over all pieces as the ring is spread, within the side's own range."""
-    count = pieces[0]
+    """Spread the count in `pieces[0]` over all pieces as the ring is spread, within the side's own range.
+
+    A repeated value stands far above the other cell of its position. The commonest such value is served first,
+    or what other buckets add to the stretch would smear it.
+    """
+    count, peak, peak_piece = pieces[0], 0, 0
     least, greatest = key_of(side[3]) >> RING_SHIFT, key_of(side[4]) >> RING_SHIFT
     for piece in range(len(pieces)):
         position = (start >> RING_SHIFT) + piece
-        even, odd = _at_position(ring, position)
-        pieces[piece] = even + odd if least <= position <= greatest else 0
-    weight = total_of(pieces)
-    running = given = 0
-    for piece in range(len(pieces)):
-        running += pieces[piece]
-        due = count if running == weight else min(int(count * (running / weight) + 0.5), count)
-        pieces[piece], given = due - given, due
+        cell = 2 * (position % RING_POSITIONS)
+        more, fewer = max(ring[cell], ring[cell + 1]), min(ring[cell], ring[cell + 1])
+        pieces[piece] = more + fewer if least <= position <= greatest else 0
+        if pieces[piece] and more > max(peak, 3 * fewer + 8):
+            peak, peak_piece = more, piece
+    pieces[peak_piece] -= peak
+    peak = min(peak, count)
+    _apportion(count - peak, pieces)
+    pieces[peak_piece] += peak
 
 
 @subkernel
-def _is_single(ring: Integers, low: int, high: int, count: int, total: int) -> bool:
-    """Whether one value can account for a cell's count: it tips its position to even or to odd, as a crowd cannot."""
-    tipped = 0
-    for position in range(
-        low >> RING_SHIFT, min(high >> RING_SHIFT, (low >> RING_SHIFT) + RING_POSITIONS) + 1
-    ):
-        even, odd = _at_position(ring, position)
-        tipped = max(tipped, abs(even - odd))
-    return tipped >= _SINGLE_SHARE * count or count <= _CROWDED_SHARE * total
+def _apportion(count: int, weights: Integers) -> None:
+    """Replace weights by whole numbers in their proportions that add up to `count`."""
+    total = total_of(weights)
+    running = given = 0
+    for index in range(len(weights)):
+        running += weights[index]
+        due = count if running == total else min(int(count * (running / total) + 0.5), count)
+        weights[index], given = due - given, due
+
+
+@subkernel
+def _is_single(ring: Integers, start: int, width: int, count: int) -> bool:
+    """Whether one value can account for a count. It would fill one cell of the ring, where a crowd fills two."""
+    fullest = 0
+    for cell in ring[_stretch(ring, start, width)]:
+        fullest = max(fullest, cell)
+    return fullest >= _SINGLE_SHARE * count

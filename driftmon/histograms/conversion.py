@@ -9,13 +9,14 @@ from driftmon.histograms.settings import Kind
 
 _NUMBERS = {each.id for each in (pa.float64(), pa.float32(), pa.int64())}
 _STRINGS = {each.id for each in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())}
+_COMMON_KINDS: dict[int, Kind] = {**dict.fromkeys(_NUMBERS, "number"), **dict.fromkeys(_STRINGS, "category")}
 _SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _NUMERAL = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
 
 
 def natural_kind(arrow_type: pa.DataType) -> Kind | None:
-    if arrow_type.id in _NUMBERS:
-        return "number"
+    if kind := _COMMON_KINDS.get(arrow_type.id):
+        return kind
     if types.is_dictionary(arrow_type):
         return natural_kind(arrow_type.value_type)
     if _is_text(arrow_type) or types.is_boolean(arrow_type):

@@ -15,7 +15,7 @@ from driftmon.histograms.jobs import CATEGORY, JOB, JOINT, count_jobs
 from driftmon.histograms.joints import FIRST_AXIS, SECOND_AXIS
 from driftmon.histograms.layout import FORMS, Layout, Origin, Role, Slot, layout_of
 from driftmon.histograms.leaves import Leaf, leaves_of
-from driftmon.histograms.loss import loss_terms
+from driftmon.histograms.loss import row_losses
 from driftmon.histograms.plan import Plan
 from driftmon.histograms.segments import split_into_segments
 from driftmon.histograms.settings import Kind
@@ -23,6 +23,7 @@ from driftmon.histograms.sources import SOURCE, describe
 from driftmon.histograms.tokens import tokenize
 from driftmon.histograms.workspace import workspace
 
+_LONGEST_CUBED_ROW = 10_000
 _VALUES_WORTH_A_THREAD = 50_000
 
 
@@ -62,6 +63,7 @@ class _PreparedBatch:
         self._jobs: dict[Slot, tuple[int, int, Integers | None]] = {}
         """Each slot's first and second source, and the row of each value unless there is one a row."""
         self._terms: dict[Total, tuple[Any, Integers | None]] = {}
+        self._classes: list[tuple[list[Total], Integers]] = []
         self._axes: dict[str, tuple[int, int]] = {}
         """The form and source of each column that can be one side of a joint."""
         origins = {name: self._add_column(name, leaf, plan) for name, leaf in self._leaves.items()}
@@ -82,10 +84,10 @@ class _PreparedBatch:
         if rule.ignore or origin.skipped:
             return origin
         if rows is not None:
-            self._terms["total", name] = (np.ones(len(rows), np.int64), rows)
-        kind = rule.kind or natural_kind(array.type)
-        if pa.types.is_null(array.type):
+            self._terms["elements", name] = (np.ones(len(rows), np.int64), rows)
+        if isinstance(array, pa.NullArray):
             return origin
+        kind = rule.kind or natural_kind(array.type)
         if kind is None:
             return origin._replace(skipped=why_skipped(array.type))
         try:
@@ -100,7 +102,9 @@ class _PreparedBatch:
         if kind == "text":
             tokens, owners, present = tokenize(array)
             self._terms["text_rows", name] = (present, rows)
-            self._terms["token_squares", name] = (np.bincount(owners, minlength=len(array)) ** 2, rows)
+            lengths = np.bincount(owners, minlength=len(array))
+            self._terms["token_squares", name] = (lengths**2, rows)
+            self._terms["token_cubes", name] = (lengths.clip(max=_LONGEST_CUBED_ROW) ** 3, rows)
             source, rows = self._add_source(tokens), owners if rows is None else rows[owners]
         else:
             source = self._add_source(as_numbers(array) if kind == "number" else as_categories(array))
@@ -123,7 +127,8 @@ class _PreparedBatch:
             if name != model.label:
                 self._add_joint("label", name, model.label, label_axis)
         columns = {name: self._as(as_numbers, name) for name in model.inputs[1:]} | {model.label: labels}
-        self._terms |= {total: (terms, None) for total, terms in loss_terms(model, columns).items()}
+        terms, self._classes = row_losses(model, columns)
+        self._terms |= {total: (each, None) for total, each in terms.items()}
 
     def as_category(self, name: str) -> pa.Array:
         return self._as(as_categories, name)
@@ -166,6 +171,9 @@ class _PreparedBatch:
             for group, amount in enumerate(groups_of(rows).sums(terms)):
                 if amount:
                     sums[group][total] = amount
+        for totals, classes in self._classes:
+            for group, position, amount in groups.tally(classes, len(totals)):
+                sums[group][totals[position]] = amount
         return [
             Counts(*each, {})
             for each in zip(groups.sizes(), [layout] * groups.count, records, sums, strict=True)

@@ -21,9 +21,15 @@ _GROUP_NAMES = frozenset(SEGMENT_GROUPS)
 _PARTS_AT_ONCE = 256
 _BYTES_WORTH_A_THREAD = 1 << 20
 
-Total = tuple[Literal["total", "text_rows", "token_squares", "model", "label"], str]
-"""What is summed, and for which column, figure of the model, or label.
-A column's `total` is its number of list elements, or how far its rows differ from the profile's."""
+Total = tuple[
+    Literal[
+        "extra_rows", "elements", "text_rows", "token_squares", "token_cubes", "model", "label", "loss_step"
+    ],
+    str,
+]
+"""What is summed, and for which column, figure of the model, label or step of the loss.
+`extra_rows` is how far a column's rows differ from the profile's, once it has been replaced or restarted."""
+MODEL_TOTALS = ("model", "label", "loss_step")
 
 
 class Records(NamedTuple):

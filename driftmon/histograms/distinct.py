@@ -4,7 +4,7 @@
 import numpy as np
 
 from driftmon.histograms.kernel import subkernel
-from driftmon.histograms.machine import Integers, fold_multiply, leading_zeros
+from driftmon.histograms.machine import Integers, fold_multiply, leading_zeros, unsigned
 from driftmon.histograms.packing import read_array
 from driftmon.histograms.workspace import REGISTERS, Work
 
@@ -14,8 +14,9 @@ GREATEST_RANK = 55
 @subkernel
 def observe(work: Work, key: int) -> None:
     mixed = fold_multiply(fold_multiply(key, 0x5851F42D4C957F2D) ^ 0x14057B7EF767814F, 0x2545F4914F6CDD1D)
-    register = mixed & (REGISTERS - 1)
-    work.registers[register] = max(work.registers[register], leading_zeros(mixed | (REGISTERS - 1)) + 1)
+    register, rank = unsigned(mixed & (REGISTERS - 1)), leading_zeros(mixed | (REGISTERS - 1)) + 1
+    if rank > work.registers[register]:
+        work.registers[register] = rank
 
 
 @subkernel

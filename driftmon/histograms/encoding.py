@@ -19,9 +19,10 @@ from driftmon.errors import InputError, LimitError
 from driftmon.histograms.accumulator import UNDATED
 from driftmon.histograms.counts import SEGMENT_CAP, Counts, Total, copy_records
 from driftmon.histograms.grid import Grid
-from driftmon.histograms.jobs import JOINT
+from driftmon.histograms.jobs import JOINT, TEXT
 from driftmon.histograms.joints import FIRST_AXIS, SECOND_AXIS
 from driftmon.histograms.layout import FORMS, KNOWN_LAYOUTS, Layout, Origin, Slot, layout_of
+from driftmon.histograms.loss import is_sound_loss
 from driftmon.histograms.plan import Plan, plan_from_text
 from driftmon.histograms.unpacking import MOST_VALUES, check_records
 from driftmon.histograms.workspace import workspace
@@ -37,6 +38,7 @@ _INDEX_BYTES = 64 << 20
 _SETTINGS_BYTES = 4 << 20
 _JOINT_FORMS = range(JOINT, (JOINT | FIRST_AXIS | SECOND_AXIS) + 1)
 _YEAR_1, _YEAR_9999 = -62_135_596_800_000_000, 253_370_764_800_000_000
+_WIDE_SUMS = ("model", "token_squares", "token_cubes")
 _LONGEST_PANE = 1 << 55
 
 _Count = Annotated[int, Field(ge=0, le=MOST_VALUES)]
@@ -175,13 +177,15 @@ def _check_counts(counts: Counts) -> None:
     values = check_records(workspace(), layout.forms, records.addresses, records.sizes).tolist()
     _require(min(values, default=0) >= 0, "a histogram is not sound")
     for (what, _), amount in sums.items():
-        least = -counts.rows if what == "total" else 1
-        _require(least <= amount and (what == "model" or amount <= MOST_VALUES), "a sum is out of range")
-    # Only sums, and slots that do not count rows, can explain more values than rows.
-    if max(values, default=0) > counts.rows or sums:
-        for (role, form, (name, *_)), found in zip(layout.slots, values, strict=True):
-            present = sums.get(("text_rows", name), 0) if form == FORMS["text"] else found
-            _require(present or not found, "it has tokens without text")
-            total = counts.rows + sums.get(("total", name), 0)
-            _require(role != "column" or present <= total, "a column has more values than rows")
-            _require(role == "column" or sums or found <= total, "a pair has more values than rows")
+        least = -counts.rows if what == "extra_rows" else 1
+        _require(least <= amount and (what in _WIDE_SUMS or amount <= MOST_VALUES), "a sum is out of range")
+    _require(is_sound_loss(sums), "its loss does not add up")
+    if sums or max(values, default=0) > counts.rows:
+        for (_, form, (name, *_)), found in zip(layout.slots, values, strict=True):
+            if form == TEXT:
+                # Each row with a token adds at least its tokens to their squares.
+                _require(found <= sums.get(("token_squares", name), 0), "it has tokens without rows")
+                _require(("text_rows", name) in sums or not found, "it has tokens without text")
+                found = sums.get(("text_rows", name), 0)
+            rows = counts.rows + sums.get(("extra_rows", name), 0) + sums.get(("elements", name), 0)
+            _require(found <= rows or (form >= JOINT and sums), "a column has more values than rows")

@@ -96,6 +96,8 @@ class TextHistogram(CategoryHistogram):
     kind: ClassVar[Kind] = "text"
     token_squares: int
     """The sum over rows of (tokens in the row) squared, which bounds the dependence between tokens."""
+    token_cubes: int
+    """The same cubed, with a row taken as 10,000 tokens at most."""
 
 
 @dataclass(frozen=True)
@@ -149,4 +151,6 @@ class ModelLoss:
     loss_sum: float
     """In bits."""
     loss_squares: float
+    loss_counts: tuple[int, ...]
+    """Rows by their loss in eighths of a bit, rounded down."""
     labels: Mapping[str, int]

@@ -9,20 +9,28 @@ from driftmon.histograms.categories import SIZE_BITS, merge_categories, tally_ca
 from driftmon.histograms.joints import FIRST_AXIS, SECOND_AXIS, count_joint, merge_joints
 from driftmon.histograms.kernel import kernel, subkernel
 from driftmon.histograms.keys import MISSING
-from driftmon.histograms.machine import Integers, copy_bytes, int64_pointer, load_byte, signed, unsigned
+from driftmon.histograms.machine import (
+    Integers,
+    copy_bytes,
+    int64_pointer,
+    load_byte,
+    signed,
+    trailing_zeros,
+    unsigned,
+    wrapping_subtract,
+)
 from driftmon.histograms.numbers import count_numbers, merge_numbers
 from driftmon.histograms.packing import PADDING
 from driftmon.histograms.sources import CODES, FLOAT32, name_at, read_keys
+from driftmon.histograms.tally import mask_of_others
 from driftmon.histograms.workspace import CATEGORY_CAP, CATEGORY_SHIFT, TOKEN_CAP, TOKEN_SHIFT, Work
 
 # The forms of a record. A joint's is JOINT, plus FIRST_AXIS and SECOND_AXIS where they hold categories.
 NUMBER, CATEGORY, TEXT = 0, 1, 2
 JOINT = 4
 
-JOB = np.dtype([(name, np.int64) for name in ("form", "first", "second", "order", "bounds")])
-"""What to count: `first` and `second` index the sources.
-`bounds` is the address of each group's start and of the last one's end; they are positions in the row numbers
-at address `order` or, if that is 0, row numbers themselves."""
+JOB = np.dtype([(name, np.int64) for name in ("form", "first", "second", "bounds", "places", "order")])
+"""What to count. `first` and `second` index the sources; the rest are the addresses that `Groups` gives."""
 
 
 @subkernel
@@ -37,19 +45,19 @@ def count_jobs(space: Any, sources: Any, jobs: Any, earlier: Integers) -> tuple[
     longest, groups = 0, earlier.shape[1]
     for index in range(len(sources)):
         longest = max(longest, sources[index].length)
-    scratch = np.empty((5, longest), np.int64)
+    scratch = np.empty((4, longest), np.int64)
     work = space[0]
     out = signed(work.record.ctypes.data)
     packed, used = np.empty(1 << 16, np.uint8), 0
     sizes = np.empty((len(jobs), groups), np.int64)
     for index in range(len(jobs)):
         job = jobs[index]
-        _read_column(sources[job.first :], scratch[2], scratch[0])
+        has_gaps = _read_column(sources[job.first :], job.places, scratch[0], scratch[2], scratch[3])
         if job.form >= JOINT:
-            _read_column(sources[job.second :], scratch[2], scratch[1])
+            has_gaps |= _read_column(sources[job.second :], job.places, scratch[1], scratch[2], scratch[3])
         for group in range(groups):
             floor = load_byte(earlier[index, group]) if earlier[index, group] else 0
-            size = _count_group(work, sources, job, group, floor, scratch, out) - out
+            size = _count_group(work, sources, job, group, floor, has_gaps, scratch, out) - out
             packed = _append(packed, used, out, size)
             sizes[index, group] = size
             used += size
@@ -67,21 +75,32 @@ def _append(packed: Any, used: int, address: int, size: int) -> Any:
 
 
 @subkernel
-def _read_column(sources: Any, dictionary: Integers, keys: Integers) -> None:
+def _read_column(
+    sources: Any, places_address: int, keys: Integers, unsorted: Integers, dictionary: Integers
+) -> bool:
+    """Write a column's keys, each group's together, and say whether any may be `MISSING`."""
+    has_gaps, length = False, sources[0].length
     if sources[0].storage == CODES:
+        has_gaps = read_keys(sources[1], dictionary, dictionary[: sources[1].length])
         dictionary = dictionary[: sources[1].length]
-        read_keys(sources[1], dictionary, dictionary)
-    read_keys(sources[0], dictionary, keys[: sources[0].length])
+    has_gaps |= read_keys(sources[0], dictionary, unsorted[:length] if places_address else keys[:length])
+    places = int64_pointer(places_address)
+    for row in range(length if places_address else 0):
+        keys[unsigned(places[row])] = unsorted[row]
+    return has_gaps
 
 
 @subkernel
-def _count_group(work: Work, sources: Any, job: Any, group: int, floor: int, scratch: Any, out: int) -> int:
-    bounds = int64_pointer(job.bounds)
+def _count_group(
+    work: Work, sources: Any, job: Any, group: int, floor: int, has_gaps: bool, scratch: Any, out: int
+) -> int:
+    bounds, order = int64_pointer(job.bounds), int64_pointer(job.order)
     start, end = bounds[group], bounds[group + 1]
-    keys, rows = scratch[0][start:end], scratch[4][:0]
-    if job.order or job.form >= JOINT or _any_missing(keys):
-        size = _select_present(job, start, end, scratch)
-        keys, rows = scratch[2][:size], scratch[4][:size]
+    keys, positions = scratch[0][start:end], scratch[2]
+    others = scratch[1][start:end] if job.form >= JOINT else keys
+    if has_gaps:
+        size = _drop_missing(keys, others, positions)
+        keys, others = keys[:size], others[:size]
     if len(keys) == 0:
         return out
     is_narrow = sources[job.first].storage == FLOAT32
@@ -89,47 +108,27 @@ def _count_group(work: Work, sources: Any, job: Any, group: int, floor: int, scr
         return count_numbers(work, keys, is_narrow, floor, out)
     if job.form >= JOINT:
         narrow = FIRST_AXIS * is_narrow | SECOND_AXIS * (sources[job.second].storage == FLOAT32)
-        return count_joint(work, keys, scratch[3][: len(keys)], job.form, narrow, out)
+        return count_joint(work, keys, others, job.form, narrow, out)
     tally_categories(work, work.result, keys, *cap_of(job.form))
     for index in range(work.result.size):
-        position = work.names[index]
-        address, size = name_at(sources[job.first :], rows[position] if len(rows) else start + position)
+        position = start + (positions[work.names[index]] if has_gaps else work.names[index])
+        address, size = name_at(sources[job.first :], order[position] if job.order else position)
         work.names[index] = address << SIZE_BITS | size
     return write_categories(work, out)
 
 
 @subkernel
-def _any_missing(keys: Integers) -> bool:
-    found = False
-    for index in range(len(keys)):
-        found |= keys[index] == MISSING
-    return found
-
-
-@subkernel
-def _select_present(job: Any, start: int, end: int, scratch: Any) -> int:
-    """Gather the group's rows that have a value, for a joint in both columns, and return their number."""
-    firsts, seconds, present_firsts, present_seconds, rows = (
-        scratch[0],
-        scratch[1],
-        scratch[2],
-        scratch[3],
-        scratch[4],
-    )
-    order = int64_pointer(job.order)
-    is_ordered, is_joint = job.order != 0, job.form >= JOINT
+def _drop_missing(keys: Integers, others: Integers, positions: Integers) -> int:
+    """Move to the front the rows that have both keys, note where each was, and return their number."""
     size = 0
-    for position in range(start, end):
-        row = order[position] if is_ordered else position
-        key = firsts[unsigned(row)]
-        is_present = key != MISSING
-        present_firsts[unsigned(size)] = key
-        if is_joint:
-            present_seconds[unsigned(size)] = seconds[unsigned(row)]
-            is_present &= seconds[unsigned(row)] != MISSING
-        else:
-            rows[unsigned(size)] = row
-        size += is_present
+    for start in range(0, len(keys), 64):
+        block = slice(start, start + 64)
+        present = mask_of_others(keys[block], MISSING) & mask_of_others(others[block], MISSING)
+        while present:
+            source, target = unsigned(start + trailing_zeros(present)), unsigned(size)
+            keys[target], others[target], positions[target] = keys[source], others[source], source
+            size += 1
+            present &= wrapping_subtract(present, 1)
     return size
 
 

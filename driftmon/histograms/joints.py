@@ -8,8 +8,8 @@ from driftmon.histograms.kernel import subkernel
 from driftmon.histograms.machine import Integers, load_byte, store_byte, unsigned
 from driftmon.histograms.numbers import tally_numbers
 from driftmon.histograms.packing import read_tally, write_tally
-from driftmon.histograms.tally import add_packed, collect, position_of, take_occupied
-from driftmon.histograms.workspace import AXIS_BUDGET, AXIS_SHIFT, Tally, Work
+from driftmon.histograms.tally import add_packed, collect, count_block, locate, take_occupied
+from driftmon.histograms.workspace import AXIS_BUDGET, AXIS_SHIFT, BLOCK, Tally, Work
 
 FIRST_AXIS, SECOND_AXIS = 1, 2
 
@@ -19,8 +19,11 @@ def count_joint(work: Work, firsts: Integers, seconds: Integers, form: int, narr
     _place_on_axis(work, work.first_axis, firsts, form & FIRST_AXIS != 0)
     _place_on_axis(work, work.second_axis, seconds, form & SECOND_AXIS != 0)
     width = work.second_axis.size
-    for index in range(len(firsts)):
-        work.cells[unsigned(firsts[index] * width + seconds[index])] += 1
+    for start in range(0, len(firsts), BLOCK):
+        rows, columns = firsts[start : start + BLOCK], seconds[start : start + BLOCK]
+        for index in range(len(rows)):
+            work.block[index] = rows[index] * width + columns[index]
+        count_block(work, len(rows), work.cells[:])
     return _write(work, narrow, out)
 
 
@@ -32,9 +35,7 @@ def _place_on_axis(work: Work, axis: Tally, keys: Integers, is_category: bool) -
     else:
         tally_numbers(work, axis, keys, AXIS_BUDGET, 0)
     collect(work, axis.keys[: axis.size], 0, AXIS_BUDGET)
-    shift = axis.shift
-    for index in range(len(keys)):
-        keys[index] = position_of(work, keys[index] >> shift)
+    locate(work, keys, axis.shift, keys)
 
 
 @subkernel

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmon.histograms.kernel import kernel, subkernel
-from driftmon.histograms.machine import bits_of, count_ones, float_of
+from driftmon.histograms.machine import bits_of, float_of, signed
 
 MISSING = -(1 << 63)
 INFINITY = 0x7FF << 52
@@ -19,7 +19,7 @@ _ROOM = 52 << 52
 _HALF_KEY = _HALF - _ROOM
 
 # The ring has 1,024 positions, 1/16,384 of a power of two apart (0.002 at a latitude of 40), and wraps.
-# Each has two cells, picked by the key's parity: one repeated value fills one, a crowd of values both.
+# Each has two cells, picked by a hash of the key: one repeated value fills one, a crowd of values both.
 RING_SHIFT = 38
 RING_POSITIONS = 1_024
 RING_CELLS = 2 * RING_POSITIONS
@@ -39,24 +39,30 @@ def key_of(value: float) -> int:
 @subkernel
 def value_of(key: int) -> float:
     bits = INFINITY if key == MISSING else min(abs(key), INFINITY)
-    if bits >= _ONE:
-        size = float_of(bits)
-    elif bits > _HALF_KEY:
-        size = 1.0 - float_of(_HALF - (bits - _HALF_KEY))
-    else:
-        size = float_of(min(bits + _ROOM, bits << 1))
+    mirrored = 1.0 - float_of(_HALF + _HALF_KEY - bits)
+    small = float_of(bits + min(bits, _ROOM) if bits <= _HALF_KEY else 0)
+    size = float_of(bits) if bits >= _ONE else mirrored if bits > _HALF_KEY else small
     return -size if key < 0 else size
 
 
 @subkernel
 def is_whole(key: int) -> bool:
     size = float_of(abs(key))
-    return key == 0 or (_ONE <= abs(key) < INFINITY and size == np.floor(size))
+    return (key == 0) | (abs(key) >= _ONE) & (abs(key) < INFINITY) & bool(size == np.floor(size))
 
 
 @subkernel
 def ring_cell(key: int) -> int:
-    return ((key >> (RING_SHIFT - 1)) & (RING_CELLS - 2)) | (count_ones(key) & 1)
+    folded = np.uint32(np.uint32(key) ^ np.uint32(key >> 32))
+    side = np.uint32(folded * np.uint32(0x9E3779B1)) >> np.uint32(31)
+    return (key >> (RING_SHIFT - 1)) & (RING_CELLS - 2) | signed(side)
+
+
+@subkernel
+def bounds_of(start: int, width: int, minimum: float, maximum: float) -> tuple[float, float]:
+    # Nothing but the very tiniest numbers shares the bucket of zero.
+    low, high = value_of(start), value_of(start | ((1 << width) - 1) if start else 0)
+    return min(max(low, minimum), maximum), max(min(high, maximum), minimum)
 
 
 @kernel
@@ -66,7 +72,5 @@ def bucket_bounds(
     """The least and the greatest value that each bucket can hold."""
     lows, highs = np.empty(len(keys)), np.empty(len(keys))
     for index in range(len(keys)):
-        first = keys[index] << shift
-        lows[index] = min(max(value_of(first), minimum), maximum)
-        highs[index] = max(min(value_of(first | ((1 << shift) - 1)), maximum), minimum)
+        lows[index], highs[index] = bounds_of(keys[index] << shift, shift, minimum, maximum)
     return lows, highs

@@ -14,6 +14,7 @@ from driftmon.histograms.histogram import Integers
 from driftmon.histograms.layout import Origin
 
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
+_FLAT = (pa.NumericArray, pa.StringArray, pa.LargeStringArray)
 _TOP = Origin()
 
 
@@ -28,13 +29,14 @@ def leaves_of(batch: pa.RecordBatch) -> dict[str, Leaf]:
     leaves: dict[str, Leaf] = {}
     repeats: dict[str, int] = {}
     for column, array in zip(batch.schema.names, batch.columns, strict=True):
-        for whole_name, leaf in _flatten(column, Leaf(_TOP, array)):
+        top = Leaf(_TOP, array)
+        for whole_name, leaf in [(column, top)] if isinstance(array, _FLAT) else _flatten(column, top):
             name = stem = shorten(whole_name, limits.NAME_BYTES)
             while name in leaves:
                 repeats[stem] = repeats.get(stem, 1) + 1
                 name = f"{stem} ({repeats[stem]})"
             leaves[name] = leaf
-        require_few_columns(len(leaves))
+            require_few_columns(len(leaves))
     return leaves
 
 

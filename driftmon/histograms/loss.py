@@ -1,24 +1,32 @@
 """A model's cross-entropy loss on each row, in fixed point, so that its sums are exact in any order."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from driftmon.histograms.conversion import as_codes, as_numbers
 from driftmon.histograms.counts import Total
-from driftmon.histograms.histogram import Floats, ModelLoss
+from driftmon.histograms.histogram import Floats, Integers, ModelLoss
 from driftmon.histograms.settings import ModelSettings
 
 _SCALE = 1 << 24
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
+_STEPS_PER_BIT = 8
+_STEPS: list[Total] = [("loss_step", str(step)) for step in range(52 * _STEPS_PER_BIT + 1)]
 _BINARY = {"0": 0, "false": 0, "no": 0, "1": 1, "true": 1, "yes": 1}
 _UNKNOWN, _UNLABELLED = -1, -2
 
 
-def loss_terms(model: ModelSettings, columns: Mapping[str, pa.Array]) -> dict[Total, Any]:
+class RowLosses(NamedTuple):
+    terms: dict[Total, Any]
     """What each row adds to each of the model's sums."""
+    classes: list[tuple[list[Total], Integers]]
+    """Sums that count rows, and the position among them of the one that each row adds 1 to, or -1."""
+
+
+def row_losses(model: ModelSettings, columns: Mapping[str, pa.Array]) -> RowLosses:
     codes, labels = as_codes(columns[model.label])
     rows = len(codes)
     truth = np.array([_class_of(label, model) for label in labels])[codes]
@@ -35,7 +43,9 @@ def loss_terms(model: ModelSettings, columns: Mapping[str, pa.Array]) -> dict[To
         ("model", "loss"): np.rint(loss * _SCALE).astype(np.int64),
         ("model", "loss_squares"): np.rint(loss * loss * _SCALE).astype(np.int64),
     }
-    return terms | {("label", name): usable & (truth == index) for index, name in enumerate(classes)}
+    by_label: list[Total] = [("label", name) for name in classes]
+    steps = (loss * _STEPS_PER_BIT).astype(np.int64)
+    return RowLosses(terms, [(by_label, np.where(usable, truth, -1)), (_STEPS, np.where(usable, steps, -1))])
 
 
 def _class_of(label: str | None, model: ModelSettings) -> int:
@@ -61,5 +71,15 @@ def read_loss(sums: Mapping[Total, int]) -> ModelLoss | None:
         unusable=sums.get(("model", "unusable"), 0),
         loss_sum=sums.get(("model", "loss"), 0) / _SCALE,
         loss_squares=sums.get(("model", "loss_squares"), 0) / _SCALE,
+        loss_counts=tuple(sums.get(step, 0) for step in _STEPS),
         labels=labels,
+    )
+
+
+def is_sound_loss(sums: Mapping[Total, int]) -> bool:
+    loss = read_loss(sums)
+    return loss is None or (
+        sum(loss.loss_counts) == loss.labelled <= loss.rows - loss.unusable
+        and loss.loss_sum <= 52 * loss.labelled
+        and loss.loss_squares <= 52**2 * loss.labelled
     )

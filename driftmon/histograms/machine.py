@@ -81,7 +81,6 @@ int64_pointer = _pointer_to(types.int64, _WORD)
 
 bits_of = _operation(_INTEGER(types.float64), lambda builder, value: builder.bitcast(value, _WORD))
 float_of = _operation(types.float64(_INTEGER), lambda builder, bits: builder.bitcast(bits, ir.DoubleType()))
-count_ones = _operation(_UNARY, lambda builder, word: builder.ctpop(word))
 leading_zeros = _operation(_UNARY, lambda builder, word: builder.ctlz(word, ir.IntType(1)(0)))
 trailing_zeros = _operation(_UNARY, lambda builder, word: builder.cttz(word, ir.IntType(1)(0)))
 # numba promises the compiler that signed sums never overflow; these two may.

@@ -15,8 +15,17 @@ from driftmon.histograms.machine import (
     unsigned,
 )
 from driftmon.histograms.packing import read_array, read_tally, write_array, write_tally
-from driftmon.histograms.tally import add, add_packed, clear, collect, fit, sort_collected, take_occupied
-from driftmon.histograms.workspace import DENSE_SLOTS, NUMBER_BUDGET, Tally, Work
+from driftmon.histograms.tally import (
+    add,
+    add_packed,
+    clear,
+    collect,
+    count_block,
+    fit,
+    sort_collected,
+    take_occupied,
+)
+from driftmon.histograms.workspace import BLOCK, DENSE_SLOTS, NUMBER_BUDGET, Tally, Work
 
 FLOAT32 = 1
 WHOLE = 2
@@ -60,8 +69,11 @@ def _close_gap(key: int, gap: int) -> int:
 def _count_densely(
     work: Work, tally: Tally, keys: Integers, shift: int, gap: int, first: int, last: int
 ) -> None:
-    for index in range(len(keys)):
-        work.dense[unsigned(_close_gap(keys[index] >> shift, gap) - first)] += 1
+    for start in range(0, len(keys), BLOCK):
+        block = keys[start : start + BLOCK]
+        for index in range(len(block)):
+            work.block[index] = _close_gap(block[index] >> shift, gap) - first
+        count_block(work, len(block), work.dense[:])
     take_occupied(tally, work.dense[: last - first + 1], first)
     tally.shift = shift
     for index in range(tally.size):
@@ -91,19 +103,36 @@ def _count_sparsely(work: Work, tally: Tally, keys: Integers, budget: int, floor
 @subkernel
 def count_numbers(work: Work, keys: Integers, is_float32: bool, floor: int, out: int) -> int:
     least, greatest = tally_numbers(work, work.result, keys, NUMBER_BUDGET, floor)
-    if work.result.shift > 0:
-        clear(work.ring[:])
-        for index in range(len(keys)):
-            work.ring[unsigned(ring_cell(keys[index]))] += 1
+    tally = work.result
+    flags = FLOAT32 * is_float32 | WHOLE * _all_whole(keys if tally.shift else tally.keys[: tally.size])
+    if tally.shift:
+        _count_ring(work, keys)
+    if tally.shift and flags & WHOLE:
         clear(work.registers[:])
-    flags = WHOLE | FLOAT32 * is_float32
-    for key in keys if work.result.shift else work.result.keys[: work.result.size]:
-        if not is_whole(key):
-            flags &= ~WHOLE
-            break
-        if work.result.shift:
-            observe(work, key)
+        for index in range(len(keys)):
+            observe(work, keys[index])
     return _write(work, flags, least, greatest, out)
+
+
+@subkernel
+def _count_ring(work: Work, keys: Integers) -> None:
+    clear(work.ring[:])
+    for start in range(0, len(keys), BLOCK):
+        block = keys[start : start + BLOCK]
+        for index in range(len(block)):
+            work.block[index] = ring_cell(block[index])
+        count_block(work, len(block), work.ring[:])
+
+
+@subkernel
+def _all_whole(keys: Integers) -> bool:
+    for start in range(0, len(keys), 64):
+        block, fractions = keys[start : start + 64], 0
+        for index in range(len(block)):
+            fractions += not is_whole(block[index])
+        if fractions:
+            return False
+    return True
 
 
 @subkernel

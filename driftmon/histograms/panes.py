@@ -115,6 +115,10 @@ class PanedProfile:
             self._plan, merge(list(self._accumulator.settle().values()), self._accumulator.threads)
         )
 
+    def without_times(self) -> "PanedProfile":
+        """The same rows, all undated."""
+        return self._holding(self._plan, None, {UNDATED: self.total().counts})
+
     def regridded(self, grid: Grid) -> "PanedProfile":
         """The same rows in the panes of another grid, each of which must hold whole panes of this one."""
         counted = self._accumulator.settle()

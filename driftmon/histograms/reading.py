@@ -21,18 +21,17 @@ from driftmon.histograms.histogram import (
 )
 from driftmon.histograms.jobs import NUMBER, TEXT
 from driftmon.histograms.joints import FIRST_AXIS, SECOND_AXIS
-from driftmon.histograms.keys import RING_CELLS
 from driftmon.histograms.layout import FORMS, Role
-from driftmon.histograms.numbers import FLOAT32, SUMMARY_BYTES, WHOLE
+from driftmon.histograms.numbers import FLOAT32, WHOLE
 from driftmon.histograms.plan import Plan
 from driftmon.histograms.settings import Kind
-from driftmon.histograms.unpacking import unpack_array, unpack_summary, unpack_tally
+from driftmon.histograms.unpacking import unpack_array, unpack_numbers, unpack_tally
 from driftmon.histograms.workspace import NAME_BYTES, REGISTERS, workspace
 
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
 _KINDS = {form: kind for kind, form in FORMS.items()}
-_NO_RING = np.frombuffer(b"", np.int64)
+_CommonFields = tuple[Integers, Integers, int, int, int]
 
 
 class LazyMapping(Mapping[_Key, _Value], Generic[_Key, _Value]):
@@ -84,47 +83,54 @@ def _read_column(
     counts: Counts, filled: Mapping[tuple[str, ...], list[tuple[int, int]]], name: str
 ) -> Column:
     origin = counts.layout.origins[name]
-    total = (0 if origin.in_list else counts.rows) + counts.sums.get(("total", name), 0)
-    if (name,) not in filled:
+    if origin.in_list:
+        total = counts.sums.get(("elements", name), 0)
+    else:
+        total = counts.rows + counts.sums.get(("extra_rows", name), 0)
+    records = [(form, int(counts.records.addresses[position])) for form, position in filled.get((name,), ())]
+    if not records:
         return SkippedColumn(origin.skipped) if origin.skipped else EmptyColumn(total)
-    addresses = counts.records.addresses
-    tallies = [
-        (form, *unpack_tally(workspace(), addresses[position])) for form, position in sorted(filled[name,])
-    ]
-    sizes = [int(tally[2].sum()) for tally in tallies]
-    present = max(sizes)
-    form, keys, values, shift, address = tallies[sizes.index(present)]
-    keys.flags.writeable = values.flags.writeable = False
-    retyped = sum(sizes) - present
-    if form == TEXT:
-        present = counts.sums.get(("text_rows", name), 0)
-    # A name can be a list's contents in one batch and a plain column in another, and then has no true total.
-    total = max(total, present)
-    common = (keys, values, shift, total, total - present, retyped)
+    (form, address), retyped = records[0], 0
+    if len(records) > 1:
+        records.sort()
+        sizes = [int(unpack_tally(workspace(), address)[1].sum()) for _, address in records]
+        (form, address), retyped = records[sizes.index(max(sizes))], sum(sizes) - max(sizes)
     if form == NUMBER:
-        return _read_numbers(common, address)
+        return _read_numbers(address, total, retyped)
+    return _read_categories(counts, name, form, address, total, retyped)
+
+
+def _common_fields(keys: Integers, values: Integers, shift: int, present: int, total: int) -> _CommonFields:
+    keys.setflags(write=False)
+    values.setflags(write=False)
+    # A name can be a list's contents in one batch and a plain column in another, and then has no true total.
+    return keys, values, shift, max(total, present), max(total - present, 0)
+
+
+def _read_numbers(address: int, total: int, retyped: int) -> NumberHistogram:
+    keys, values, shift, flags, minimum, maximum, ring, address = unpack_numbers(workspace(), address)
+    ring.setflags(write=False)
+    distinct = None if shift else float(len(keys))
+    if shift and flags & WHOLE:
+        distinct = estimate(unpack_array(address, REGISTERS)[0])
+    common = _common_fields(keys, values, shift, int(values.sum()), total)
+    float32, whole = bool(flags & FLOAT32), bool(flags & WHOLE)
+    return NumberHistogram(*common, retyped, minimum, maximum, float32, whole, distinct, ring)
+
+
+def _read_categories(counts: Counts, name: str, form: int, address: int, total: int, retyped: int) -> Column:
+    keys, values, shift, address = unpack_tally(workspace(), address)
     distinct = float(len(keys))
     if shift:
-        registers, address = unpack_array(address, REGISTERS)
-        distinct, address = estimate(registers), unpack_array(address, len(keys))[1]
+        registers, votes = unpack_array(address, REGISTERS)
+        distinct, address = estimate(registers), unpack_array(votes, len(keys))[1]
     names = partial(_read_names, counts.records, keys, address)
-    if form == TEXT:
-        return TextHistogram(*common, distinct, names, counts.sums.get(("token_squares", name), 0))
-    return CategoryHistogram(*common, distinct, names)
-
-
-def _read_numbers(common: tuple[Integers, Integers, int, int, int, int], address: int) -> NumberHistogram:
-    keys, _, shift, *_ = common
-    flags, minimum, maximum = unpack_summary(address)
-    ring, distinct = _NO_RING, None if shift else float(len(keys))
-    if shift:
-        ring, address = unpack_array(address + SUMMARY_BYTES, RING_CELLS)
-        ring.flags.writeable = False
-        if flags & WHOLE:
-            distinct = estimate(unpack_array(address, REGISTERS)[0])
-    return NumberHistogram(
-        *common, minimum, maximum, bool(flags & FLOAT32), bool(flags & WHOLE), distinct, ring
-    )
+    present = counts.sums.get(("text_rows", name), 0) if form == TEXT else int(values.sum())
+    common = _common_fields(keys, values, shift, present, total)
+    if form != TEXT:
+        return CategoryHistogram(*common, retyped, distinct, names)
+    squares, cubes = counts.sums.get(("token_squares", name), 0), counts.sums.get(("token_cubes", name), 0)
+    return TextHistogram(*common, retyped, distinct, names, squares, cubes)
 
 
 def _read_names(records: Records, keys: Integers, address: int) -> dict[int, str]:

@@ -4,14 +4,19 @@ from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
-from driftmon.histograms.counts import EMPTY, Counts, Records, Total, add_sums, copy_records, pair_segments
-from driftmon.histograms.layout import Slot, layout_of
+from driftmon.histograms.counts import (
+    EMPTY,
+    MODEL_TOTALS,
+    Counts,
+    Records,
+    Total,
+    add_sums,
+    copy_records,
+    pair_segments,
+)
+from driftmon.histograms.layout import Origin, Slot, layout_of
 from driftmon.histograms.plan import Plan
 from driftmon.histograms.settings import ModelSettings, Rule
-
-
-def _of_model(total: Total) -> bool:
-    return total[0] in ("model", "label")
 
 
 def _pick(*sides: tuple[Counts, Callable[[Slot], bool]]) -> tuple[list[Slot], Records]:
@@ -31,7 +36,7 @@ def replace_columns(
         return any(name in columns for name in slot.columns)
 
     def is_replaced_sum(total: Total) -> bool:
-        return takes_model if _of_model(total) else total[1] in columns
+        return takes_model if total[0] in MODEL_TOTALS else total[1] in columns
 
     takes_model = model is not None and any(name in columns for name in model.inputs)
     taken = {name: origin for name, origin in other.layout.origins.items() if name in columns}
@@ -43,11 +48,7 @@ def replace_columns(
         [
             {total: amount for total, amount in counts.sums.items() if not is_replaced_sum(total)},
             {total: amount for total, amount in other.sums.items() if is_replaced_sum(total)},
-            {
-                ("total", name): other.rows - counts.rows
-                for name, origin in taken.items()
-                if not origin.in_list
-            },
+            {("extra_rows", name): other.rows - counts.rows for name in columns},
         ]
     )
     segments = {
@@ -61,11 +62,13 @@ def replace_columns(
 
 
 def _changed_rules(counts: Counts, old: Plan, new: Plan) -> dict[str, tuple[Rule, Rule]]:
-    return {
-        name: rules
-        for name, origin in counts.layout.origins.items()
-        if len(set(rules := (old.rule_for(name, origin.parents), new.rule_for(name, origin.parents)))) > 1
+    # Readers leave out ignored columns, so the settings alone may know of them.
+    unseen = {name: Origin() for name in old.named if old.rule_for(name, ()).ignore}
+    rules = {
+        name: (old.rule_for(name, origin.parents), new.rule_for(name, origin.parents))
+        for name, origin in {**unseen, **counts.layout.origins}.items()
     }
+    return {name: (was, wanted) for name, (was, wanted) in rules.items() if was != wanted}
 
 
 def conform(counts: Counts, old: Plan, new: Plan) -> Counts:
@@ -83,13 +86,14 @@ def conform(counts: Counts, old: Plan, new: Plan) -> Counts:
     sums = {
         total: amount
         for total, amount in counts.sums.items()
-        if (keeps_model if _of_model(total) else total[1] not in stale)
+        if (keeps_model if total[0] in MODEL_TOTALS else total[1] not in stale)
     }
     origins = dict(counts.layout.origins)
     for name in stale:
-        origins[name] = origins[name]._replace(skipped="")
+        if name in origins:
+            origins[name] = origins[name]._replace(skipped="")
         # These rows no longer say anything about the column, not even that it was missing.
-        sums["total", name] = 0 if origins[name].in_list else -counts.rows
+        sums["extra_rows", name] = -counts.rows
     segments = {
         by: {name: conform(segment, old, new) for name, segment in segments.items()}
         for by, segments in counts.segments.items()

@@ -35,6 +35,8 @@ _FIELDS = ("storage", "length", "validity", "offset", "values", "text", "text_si
 SOURCE = np.dtype([(name, np.int64) for name in _FIELDS])
 Source = Any
 
+_MASKS = (np.tri(17, 16, -1, np.uint8) * np.uint8(255)).view(np.int64)
+"""For each size up to 16, the two words that keep that many bytes."""
 _SEEDS = (0x243F6A8885A308D3, 0x13198A2E03707345, 0x452821E638D01377)
 
 
@@ -92,49 +94,48 @@ def hash_bytes(address: int, size: int) -> int:
 
 
 @subkernel
-def _low_bytes(word: int, count: int) -> int:
-    half = 4 * min(max(count, 0), 8)
-    return word & ~(-1 << half << half)
-
-
-@subkernel
-def _offset_at(source: Source, index: int) -> int:
-    if source.storage == STRINGS:
-        return load_int32(source.values + 4 * index)
-    return load_word(source.values + 8 * index)
+def _offset_at(offsets: int, is_large: bool, index: int) -> int:
+    return load_word(offsets + 8 * index) if is_large else load_int32(offsets + 4 * index)
 
 
 @subkernel
 def _hash_strings(source: Source, keys: Integers) -> None:
     text, roomy = source.text, source.text_size - 16
-    start = _offset_at(source, 0)
+    offsets, is_large = source.values, source.storage == LARGE_STRINGS
+    start = _offset_at(offsets, is_large, 0)
     for index in range(len(keys)):
-        end = _offset_at(source, index + 1)
-        size = end - start
+        end = _offset_at(offsets, is_large, index + 1)
+        size = unsigned(end - start)
         if size <= 16 and start <= roomy:
             # What `hash_bytes` gives, with no branch on the size to mispredict.
-            first, second = load_word(text + start), load_word(text + start + 8)
-            keys[index] = _finish(_mix(0, _low_bytes(first, size), _low_bytes(second, size - 8)), size)
+            first = load_word(text + start) & _MASKS[size, 0]
+            second = load_word(text + start + 8) & _MASKS[size, 1]
+            keys[index] = _finish(_mix(0, first, second), end - start)
         else:
-            keys[index] = hash_bytes(text + start, size)
+            keys[index] = hash_bytes(text + start, end - start)
         start = end
 
 
 @subkernel
-def _key_numbers(values: Any, keys: Integers) -> None:
+def _key_numbers(values: Any, keys: Integers) -> bool:
+    has_nan = False
     for index in range(len(keys)):
-        keys[index] = key_of(np.float64(values[index]))
+        value = np.float64(values[index])
+        keys[index] = key_of(value)
+        has_nan |= bool(value != value)
+    return has_nan
 
 
 @subkernel
-def read_keys(source: Source, dictionary: Integers, keys: Integers) -> None:
-    """Write every value's key. `dictionary` holds the keys that codes stand for."""
+def read_keys(source: Source, dictionary: Integers, keys: Integers) -> bool:
+    """Write every value's key, and say whether any may be `MISSING`. `dictionary` has the keys of codes."""
     if len(keys) == 0:
-        return
+        return False
+    has_nan = False
     if source.storage == FLOAT64:
-        _key_numbers(float64_pointer(source.values), keys)
+        has_nan = _key_numbers(float64_pointer(source.values), keys)
     elif source.storage == FLOAT32:
-        _key_numbers(float32_pointer(source.values), keys)
+        has_nan = _key_numbers(float32_pointer(source.values), keys)
     elif source.storage == INT64:
         _key_numbers(int64_pointer(source.values), keys)
     elif source.storage == CODES:
@@ -149,6 +150,7 @@ def read_keys(source: Source, dictionary: Integers, keys: Integers) -> None:
         for index in range(len(keys)):
             is_valid = (load_byte(validity + ((offset + index) >> 3)) >> ((offset + index) & 7)) & 1
             keys[index] = keys[index] if is_valid else MISSING
+    return has_nan or validity != 0
 
 
 @subkernel
@@ -157,5 +159,6 @@ def name_at(sources: Any, row: int) -> tuple[int, int]:
     source = sources[0]
     if source.storage == CODES:
         source, row = sources[1], load_int32(source.values + 4 * row)
-    start = _offset_at(source, row)
-    return source.text + start, min(_offset_at(source, row + 1) - start, NAME_BYTES)
+    is_large = source.storage == LARGE_STRINGS
+    start, end = _offset_at(source.values, is_large, row), _offset_at(source.values, is_large, row + 1)
+    return source.text + start, min(end - start, NAME_BYTES)

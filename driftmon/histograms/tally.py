@@ -5,11 +5,20 @@ grow with the set, which is why parts counted apart add up to exactly what count
 """
 
 from driftmon.histograms.kernel import subkernel
-from driftmon.histograms.machine import Integers, leading_zeros, load_byte, signed, unsigned
+from driftmon.histograms.machine import (
+    Integers,
+    fold_multiply,
+    leading_zeros,
+    load_byte,
+    signed,
+    trailing_zeros,
+    unsigned,
+    wrapping_subtract,
+)
 from driftmon.histograms.packing import read_tally
 from driftmon.histograms.workspace import Tally, Work
 
-_INSERTION_SORT_SIZE = 96
+_FEW_KEYS = 48
 
 
 @subkernel
@@ -72,12 +81,15 @@ def add(target: Tally, source: Tally) -> None:
     mine, theirs = target.size - 1, source.size - 1
     while mine >= 0 and theirs >= 0:
         my_key, their_key = target.keys[unsigned(mine)], source.keys[unsigned(theirs)]
-        take_mine, take_theirs = my_key >= their_key, their_key >= my_key
-        count = target.counts[unsigned(mine)] * take_mine + source.counts[unsigned(theirs)] * take_theirs
         out -= 1
-        target.keys[unsigned(out)], target.counts[unsigned(out)] = max(my_key, their_key), count
-        mine -= take_mine
-        theirs -= take_theirs
+        if my_key == their_key:
+            key, count = my_key, target.counts[unsigned(mine)] + source.counts[unsigned(theirs)]
+            mine, theirs = mine - 1, theirs - 1
+        elif my_key > their_key:
+            key, count, mine = my_key, target.counts[unsigned(mine)], mine - 1
+        else:
+            key, count, theirs = their_key, source.counts[unsigned(theirs)], theirs - 1
+        target.keys[unsigned(out)], target.counts[unsigned(out)] = key, count
     for index in range(theirs + 1):
         target.keys[index], target.counts[index] = source.keys[index], source.counts[index]
     kept = max(mine, theirs) + 1
@@ -100,23 +112,44 @@ def add_packed(work: Work, target: Tally, cursors: Integers, budget: int, hashed
 
 
 @subkernel
+def mask_of_others(values: Integers, unwanted: int) -> int:
+    """A bit for each of up to 64 values, set unless it is the unwanted one."""
+    mask = 0
+    for index in range(len(values)):
+        mask |= signed(values[index] != unwanted) << index
+    return mask
+
+
+@subkernel
+def count_block(work: Work, size: int, counts: Integers) -> None:
+    for index in range(size):
+        counts[work.block[index]] += 1
+
+
+@subkernel
 def take_occupied(tally: Tally, counts: Integers, first_key: int) -> None:
     """Fill a tally from the counts of consecutive keys, which are left as zeros."""
     size = 0
-    for index in range(len(counts)):
-        count = counts[index]
-        tally.keys[unsigned(size)], tally.counts[unsigned(size)] = first_key + index, count
-        size += count != 0
+    for start in range(0, len(counts), 64):
+        occupied = mask_of_others(counts[start : start + 64], 0)
+        while occupied:
+            index = start + trailing_zeros(occupied)
+            tally.keys[unsigned(size)], tally.counts[unsigned(size)] = (
+                first_key + index,
+                counts[unsigned(index)],
+            )
+            size += 1
+            occupied &= wrapping_subtract(occupied, 1)
     clear(counts)
     tally.size = size
 
 
 @subkernel
-def slot_of(work: Work, key: int) -> int:
+def _slot_of(work: Work, key: int, multiplier: int, table_shift: int) -> int:
     """Where the hash table has, or would put, one more than a key's position in `work.spare`."""
-    slot = (unsigned(key ^ (key >> 29)) * work.multiplier) >> work.table_shift
+    slot = unsigned(fold_multiply(key, multiplier) * multiplier) >> table_shift
     while work.table[slot] and work.spare.keys[work.table[slot] - unsigned(1)] != key:
-        slot = (slot + unsigned(1)) & (~unsigned(0) >> work.table_shift)
+        slot = (slot + unsigned(1)) & (~unsigned(0) >> table_shift)
     return slot
 
 
@@ -126,14 +159,13 @@ def collect(work: Work, keys: Integers, shift: int, limit: int) -> int:
 
     `work.origins` gets the position at which each was first seen.
     """
-    found = work.spare
-    work.table_shift = max(leading_zeros(min(len(keys), limit) - 1 | 7) - 3, 48)
-    for slot in range(1 << (64 - signed(work.table_shift))):
-        work.table[slot] = 0
+    found, multiplier = work.spare, work.multiplier
+    table_shift = work.table_shift = unsigned(max(leading_zeros(min(len(keys), limit) - 1 | 7) - 3, 48))
+    clear(work.table[: 1 << (64 - signed(table_shift))])
     found.size, found.shift = 0, shift
     for index in range(len(keys)):
         key = keys[index] >> shift
-        slot = slot_of(work, key)
+        slot = _slot_of(work, key, multiplier, table_shift)
         if work.table[slot]:
             found.counts[work.table[slot] - unsigned(1)] += 1
         elif found.size == limit:
@@ -146,54 +178,72 @@ def collect(work: Work, keys: Integers, shift: int, limit: int) -> int:
 
 
 @subkernel
-def position_of(work: Work, key: int) -> int:
-    """Where a collected key is in `work.spare`."""
-    return signed(work.table[slot_of(work, key)]) - 1
+def locate(work: Work, keys: Integers, shift: int, positions: Integers) -> None:
+    """Find where each shifted key, which must have been collected, is in `work.spare`."""
+    multiplier, table_shift = work.multiplier, work.table_shift
+    for index in range(len(keys)):
+        positions[index] = (
+            signed(work.table[_slot_of(work, keys[index] >> shift, multiplier, table_shift)]) - 1
+        )
 
 
 @subkernel
 def sort_collected(work: Work, tally: Tally) -> None:
+    """Make a tally of what was collected. `work.names` gets the origin of each of its keys."""
     found = work.spare
     tally.size, tally.shift = found.size, found.shift
     keys = tally.keys[: tally.size]
     for index in range(len(keys)):
         keys[index] = found.keys[index]
-    if len(keys) > _INSERTION_SORT_SIZE:
-        _radix_sort(keys, tally.counts[: tally.size], work.digits)
-    else:
-        _insertion_sort(keys)
+    _sort(keys, tally.counts[: tally.size], work.digits)
+    locate(work, keys, 0, work.names[:])
     for index in range(len(keys)):
-        tally.counts[index] = found.counts[position_of(work, keys[index])]
+        position = unsigned(work.names[index])
+        tally.counts[index], work.names[index] = found.counts[position], work.origins[position]
 
 
 @subkernel
-def _insertion_sort(keys: Integers) -> None:
+def _sort(keys: Integers, spare: Integers, places: Integers) -> None:
+    """Sorting by the leading bits alone usually leaves so little to do that insertion finishes it."""
+    differing = 0
+    for index in range(len(keys)):
+        differing |= keys[index] ^ keys[0]
+    if len(keys) > _FEW_KEYS:
+        _radix_sort(keys, spare, places, differing & -1 << max(40 - leading_zeros(differing), 0))
+    if not _insertion_sort(keys, _FEW_KEYS**2 + 4 * len(keys)):
+        _radix_sort(keys, spare, places, differing)
+
+
+@subkernel
+def _insertion_sort(keys: Integers, most_moves: int) -> bool:
     for index in range(len(keys)):
         key, place = keys[index], index
         while place and keys[unsigned(place - 1)] > key:
             keys[unsigned(place)] = keys[unsigned(place - 1)]
             place -= 1
         keys[unsigned(place)] = key
+        most_moves -= index - place
+        if most_moves < 0:
+            return False
+    return True
 
 
 @subkernel
-def _radix_sort(keys: Integers, spare: Integers, places: Integers) -> None:
-    differing = 0
-    for index in range(len(keys)):
-        differing |= keys[index] ^ keys[0]
+def _radix_sort(keys: Integers, spare: Integers, places: Integers, differing: int) -> None:
+    """Sort by the bytes in which `differing` has a bit."""
     for shift in range(0, 64, 8):
         if (differing >> shift) & 255 == 0:
             continue
         sign = 128 if shift == 56 else 0
         clear(places[:256])
-        for key in keys:
-            places[((key >> shift) & 255) ^ sign] += 1
+        for index in range(len(keys)):
+            places[((keys[index] >> shift) & 255) ^ sign] += 1
         start = 0
         for digit in range(256):
             places[digit], start = start, start + places[digit]
-        for key in keys:
-            digit = ((key >> shift) & 255) ^ sign
-            spare[unsigned(places[digit])] = key
+        for index in range(len(keys)):
+            digit = ((keys[index] >> shift) & 255) ^ sign
+            spare[unsigned(places[digit])] = keys[index]
             places[digit] += 1
         for index in range(len(keys)):
             keys[index] = spare[index]

@@ -53,9 +53,12 @@ def unpack_array(address: int, length: int) -> tuple[Integers, int]:
 
 
 @kernel
-def unpack_summary(address: int) -> tuple[int, float, float]:
-    """The flags, minimum and maximum that follow a tally of numbers."""
-    return load_byte(address), value_of(load_word(address + 1)), value_of(load_word(address + 9))
+def unpack_numbers(space: Any, address: int) -> tuple[Any, ...]:
+    """Keys, counts, shift, flags, minimum, maximum, the ring if there is one, and the address that follows."""
+    keys, counts, shift, summary = unpack_tally(space, address)
+    minimum, maximum = value_of(load_word(summary + 1)), value_of(load_word(summary + 9))
+    ring, end = unpack_array(summary + SUMMARY_BYTES, RING_CELLS if shift else 0)
+    return keys, counts, shift, load_byte(summary), minimum, maximum, ring, end
 
 
 @kernel

@@ -21,6 +21,8 @@ AXIS_SHIFT = 64 - 6
 NAME_BYTES = 120
 REGISTERS = 1_024
 
+BLOCK = 512
+"""Hot loops find the places of this many keys and then count them, as the first half runs on several at once."""
 DENSE_SLOTS = 32_768
 TALLY_CAPACITY = AXIS_BUDGET * AXIS_BUDGET
 RECORD_BYTES = 3 << 20
@@ -38,9 +40,10 @@ _WORKSPACE = np.dtype(
         ("ring", np.int64, RING_CELLS),
         ("registers", np.int64, REGISTERS),
         ("digits", np.int64, 256),
-        ("multiplier", np.uint64),
+        ("multiplier", np.int64),
         ("table_shift", np.uint64),
         ("table", np.uint16, 4 * TOKEN_CAP),
+        ("block", np.uint64, BLOCK),
         ("dense", np.uint32, DENSE_SLOTS),
         # Twice the size, so that reading a damaged record from its start cannot leave it.
         ("record", np.uint8, 2 * RECORD_BYTES),
@@ -59,5 +62,5 @@ def workspace() -> Any:
     if not hasattr(_local, "work"):
         _local.work = np.zeros(1, _WORKSPACE)
         # Random, so that no input can be made to collide in the hash table. Results do not depend on it.
-        _local.work["multiplier"] = secrets.randbits(64) | 1
+        _local.work["multiplier"] = secrets.randbits(63) | 1
     return _local.work
