@@ -7,14 +7,18 @@ import numpy as np
 
 from driftmon import info
 from driftmon.drift import words
-from driftmon.drift.chance import Scored, score_counts
+from driftmon.drift.chance import Scored, is_any_telling, score_counts
 from driftmon.drift.report import BinDict, SurpriseDict, TermDict
 from driftmon.histograms.histogram import Floats, Integers
+from driftmon.info.divergences import js_term
 
 NOTABLE = 0.15
 """A sentence mentions the changes that make up at least this share of the JS."""
 _MOST_SURPRISES = 5
 _RARE = 0.01
+_HARDLY_EVER = 50
+CODES = 10
+"""Up to this many distinct values are a set of codes rather than a range."""
 
 
 @dataclass
@@ -34,6 +38,21 @@ class Bins:
     def has_telling_bin(self, rate: float) -> bool:
         """Whether one bin proves a change by itself. Only kinds that can have thousands of bins need look."""
         return False
+
+    def has_strangers(self, effect: float, rate: float) -> bool:
+        """Whether enough rows to matter, and to rule out chance, are where the column has hardly ever been."""
+        rows = float(self.reference.sum()), float(self.current.sum())
+        missing_is_new = self.current[-1] / rows[1] > _HARDLY_EVER * self.reference[-1] / rows[0]
+        before, after = (self.reference[-1], self.current[-1]) if missing_is_new else (0, 0)
+        after += self.strange_values()
+        if js_term(after / rows[1], before / rows[0]) <= effect:
+            return False
+        return is_any_telling([before], [after], rows, rate, self.dependence)
+
+    def strange_values(self) -> float:
+        """How many of the window's values are new to a column that had only a handful."""
+        is_known = self.reference[:-1] > 0
+        return float(self.current[:-1][~is_known].sum()) if np.count_nonzero(is_known) <= CODES else 0.0
 
     def label(self, index: int) -> str | None:
         """None for a bin whose values are not known by name."""

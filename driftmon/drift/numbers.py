@@ -8,14 +8,15 @@ import numpy as np
 
 from driftmon import info
 from driftmon.drift import words
-from driftmon.drift.bins import NOTABLE, Bins
+from driftmon.drift.bins import CODES, NOTABLE, Bins
 from driftmon.drift.cuts import MOST_BINS, cut
 from driftmon.drift.shapes import is_measurable, quantiles
 from driftmon.histograms.align import AlignedNumbers, align_numbers
 from driftmon.histograms.histogram import Integers, NumberHistogram
 
 _LEAST_SPIKE = 5
-_CODES = 10
+_FAR = 2
+"""Times the width of the reference's range. A trend or a season does not get that far in one window."""
 
 
 @dataclass
@@ -70,6 +71,17 @@ class NumberBins(Bins):
     def out_of_range_ratio(self) -> float:
         return float(self.outside / self.current[:-1].sum())
 
+    def strange_values(self) -> float:
+        reference, current = self.sides
+        if reference.shift == 0 and len(reference.keys) <= CODES:
+            return float(self._cells.current[self._cells.reference == 0].sum())
+        reach = _FAR * (reference.maximum - reference.minimum)
+        low, high = reference.minimum - reach, reference.maximum + reach
+        if not (current.minimum < low or current.maximum > high):
+            return 0.0
+        lows, highs = current.bounds
+        return float(current.counts[(highs < low) | (lows > high)].sum())
+
     def distances(self) -> tuple[float | None, float | None]:
         cells = self._cells
         ks = info.kolmogorov_smirnov(cells.current, cells.reference)
@@ -83,7 +95,7 @@ class NumberBins(Bins):
         clauses = [self._describe_spike(cell) for cell in spikes]
         cells = self._cells
         # Quantiles add nothing to a stuck value, and mean little for a handful of codes.
-        if spikes and (cells.current[spikes[0]] == cells.current.sum() or len(cells.current) <= _CODES):
+        if spikes and (cells.current[spikes[0]] == cells.current.sum() or len(cells.current) <= CODES):
             return clauses
         if cells.minimum == cells.maximum:
             share = words.percent(self.out_of_range_ratio)

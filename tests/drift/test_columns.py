@@ -302,3 +302,22 @@ def test_compare_takes_settings_from_a_profile_and_refuses_others():
 def test_bad_settings_name_their_cause(settings, message):
     with pytest.raises(ConfigError, match=message):
         driftmon.compare({"x": [1]}, {"x": [1]}, settings)
+
+
+@pytest.mark.parametrize(
+    ("usual_values", "stranger"),
+    [(np.arange(20, 40), -999), (np.arange(20, 40), np.nan), (np.arange(1, 4), 9)],
+)
+def test_rows_where_a_restless_column_has_never_been_drift(rng, usual_values, stranger):
+    reference, day = (
+        profile_of({"x": 1.0 * rng.choice(usual_values, 672)}),
+        1.0 * rng.choice(usual_values[:2], 24),
+    )
+
+    def status(values, usual):
+        result = score(reference, profile_of({"x": values}), ScoringSettings(), {Subject("js", "x"): usual})
+        return statuses(result.to_dict())["x"]
+
+    broken = np.append(day[6:], [stranger] * 6)
+    assert [status(values, Usual(0.9, 0.95)) for values in (day, broken)] == ["ok", "drift"]
+    assert status(broken, Usual(1, 1)) == "ok"
