@@ -1,7 +1,7 @@
 """From the pieces of one file or body to rows that are ready to count."""
 
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import reduce
 
 import pyarrow as pa
@@ -25,8 +25,16 @@ _CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 
 class Conversion:
     def __init__(
-        self, roles: Roles, memory: Memory, source: str, *, is_file: bool, strict: bool = True
+        self,
+        roles: Roles,
+        memory: Memory,
+        source: str,
+        *,
+        is_file: bool,
+        strict: bool = True,
+        optional: Container[str] = (),
     ) -> None:
+        self._optional = optional
         self.settings = settings = roles.settings
         self.source = source
         self.style = Style(settings.read, strict)
@@ -71,7 +79,7 @@ class Conversion:
             uncounted.update([batch.num_columns] * (not role.is_counted))
             raw, batch = raw.append_column(role.name, text), batch.append_column(role.name, column)
         times = None
-        if self._time:
+        if self._time and not any(self._is_excused(name, raw, "time_column") for name in self.roles.times):
             parts = [self._required(name, raw, piece, "time_column") for name in self.roles.times]
             times = self._time.read(list(map(self._without_null_values, parts)), piece)
             batch = arrays.replaced(batch, dict.fromkeys(time_positions, times.view(INSTANT)))
@@ -120,7 +128,7 @@ class Conversion:
             typed = self._read(role, given, piece._replace(origin="csv"))
             yield role, pa.repeat(text[0], len(stored)), pa.repeat(typed[0], len(stored))
 
-    def _wanted(self, batch: pa.RecordBatch, piece: Piece) -> pa.Array:
+    def _wanted(self, batch: pa.RecordBatch, piece: Piece) -> pa.Array | None:
         time_column = self.settings.time_column
         masks = [
             is_wanted(
@@ -129,8 +137,12 @@ class Conversion:
                 time_column.timezone if time_column and name in time_column.columns else None,
             )
             for name, wanted in self.settings.where.items()
+            if not self._is_excused(name, batch, "where")
         ]
-        return reduce(pc.and_, masks)
+        return reduce(pc.and_, masks) if masks else None
+
+    def _is_excused(self, name: str, batch: pa.RecordBatch, key: str) -> bool:
+        return key in self._optional and name not in self._has_met and name not in batch.schema.names
 
     def _required(self, name: str, batch: pa.RecordBatch, piece: Piece, key: str) -> pa.Array:
         if positions := batch.schema.get_all_field_indices(name):

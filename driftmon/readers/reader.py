@@ -1,6 +1,6 @@
 """The one reader behind every command and source."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice, tee
 from typing import Any
@@ -51,14 +51,20 @@ class Reader:
         self._memory.settle(expected_readings(kinds))
 
     def read_file(
-        self, file: DataFile, start: int = 0, end: int | None = None, siblings: Sequence[DataFile] = ()
+        self,
+        file: DataFile,
+        start: int = 0,
+        end: int | None = None,
+        siblings: Sequence[DataFile] = (),
+        optional: Container[str] = (),
     ) -> Iterator[Rows]:
         """Stream a file, or the records between two offsets of a line-based one, once decompressed.
 
-        What this file leaves ambiguous, its `siblings` may tell.
+        What this file leaves ambiguous, its `siblings` may tell. It may lack the columns of the `optional`
+        keys, `time_column` and `where`, as a training set does: its rows are then undated, or all kept.
         """
         source = f"{file.name} (counting lines from byte {start})" if start else file.name
-        conversion = self._conversion(source, is_file=True)
+        conversion = Conversion(self._roles, self._memory, source, is_file=True, optional=optional)
         with as_input_errors(source):
             pieces = self._decoder.file(file, conversion, start, end)
             while (piece := next(pieces, None)) is not None:

@@ -49,18 +49,21 @@ class Chunk(NamedTuple):
         return not self.data.endswith((b"\n", b"\r"))
 
 
-class _Rejoined(io.RawIOBase):
+class _Rejoined:
     """A stream that cannot seek, with the bytes already taken from it put back in front."""
+
+    closed = False
 
     def __init__(self, head: bytes, rest: pa.NativeFile) -> None:
         self._head, self._rest = io.BytesIO(head), rest
 
-    def readinto(self, buffer: "memoryview") -> int:  # type: ignore[override]
-        size = self._head.readinto(buffer)
-        return size + int(self._rest.readinto(memoryview(buffer)[size:]))
+    def read(self, size: int) -> bytes:
+        start = self._head.read(size)
+        return start + bytes(self._rest.read(size - len(start)))
 
-    def readable(self) -> bool:
-        return True
+    def close(self) -> None:
+        self._rest.close()
+        self.closed = True
 
 
 def peek(stream: pa.NativeFile, seekable: bool) -> tuple[bytes, pa.NativeFile]:

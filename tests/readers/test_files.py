@@ -5,13 +5,11 @@ import sys
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from pyarrow.fs import S3FileSystem
 
 from driftmon.errors import InputError
 from driftmon.readers.files import find_files
 from tests.readers.reading import instant, read_location, times, values
-from tests.support.daemon import free_port, wait_for
-from tests.support.needs import need_module
+from tests.support.s3 import store  # noqa: F401
 
 NAMES = ["a.csv", "b.json", "x/c.csv", "x/y/d.csv", "_SUCCESS", ".hidden.csv", "_temporary/e.csv", "x/.f.crc"]
 GLOBS = {
@@ -63,37 +61,7 @@ def test_standard_input_is_searched_for_a_telling_date():
     assert int(result.stdout) == instant("2024-04-03")
 
 
-@pytest.fixture(scope="module")
-def store():
-    """An S3 server on loopback, as a file system and as a function from a path to its URI."""
-    need_module("moto")
-    port = free_port()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
-        server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        try:
-            options = {"endpoint_override": f"127.0.0.1:{port}", "scheme": "http", "region": "us-east-1"}
-            files = S3FileSystem(
-                access_key="key", secret_key="hunter2", allow_bucket_creation=True, **options
-            )
-            wait_for(lambda: _made_bucket(files))
-            query = "&".join(f"{key}={value}" for key, value in options.items())
-            yield files, lambda path: f"s3://key:hunter2@bucket/{path}?{query}"
-        finally:
-            server.kill()
-            server.wait()
-
-
-def _made_bucket(files):
-    try:
-        files.create_dir("bucket")
-    except OSError:
-        return False
-    return True
-
-
-def test_an_object_store_lists_as_a_folder_does(store):
+def test_an_object_store_lists_as_a_folder_does(store):  # noqa: F811
     files, uri = store
     for name in NAMES:
         files.open_output_stream(f"bucket/listed/{name}").close()
@@ -102,7 +70,7 @@ def test_an_object_store_lists_as_a_folder_does(store):
         assert found == [f"s3://bucket/listed/{name}" for name in expected], pattern
 
 
-def test_an_object_store_is_read(store):
+def test_an_object_store_is_read(store):  # noqa: F811
     files, uri = store
     pq.write_to_dataset(PARTITIONED, "bucket/table", ["hour"], filesystem=files)
     with files.open_output_stream("bucket/rows.csv.gz") as stream:
@@ -111,7 +79,7 @@ def test_an_object_store_is_read(store):
     assert values(read_location(uri("rows.csv.gz"))) == {"n": [1.5], "x": ["a"]}
 
 
-def test_errors_hold_no_credentials(store):
+def test_errors_hold_no_credentials(store):  # noqa: F811
     files, uri = store
     with files.open_output_stream("bucket/bad.parquet") as stream:
         stream.write(b"PAR1")

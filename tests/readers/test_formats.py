@@ -195,6 +195,13 @@ def test_where_names_near_columns_and_sees_renamed_and_nested_ones(read):
     assert found == {"version": [2], "n": [1]}
 
 
+def test_a_training_set_may_lack_the_time_and_where_columns(tmp_path):
+    (tmp_path / "train.csv").write_text("n,region\n1,eu\n2,us\n")
+    using = reader(time_column="sent", where={"version": "2", "region": "eu"})
+    (rows,) = using.read_file(find_files(str(tmp_path))[0], optional=("time_column", "where"))
+    assert (rows.batch["n"].to_pylist(), rows.times) == ([1], None)
+
+
 def test_null_values_apply_to_typed_columns():
     batch = pa.record_batch(
         {"a": pa.array([-0.1, 1], pa.float32()), "b": pa.array([200, 1], pa.uint8()), "c": ["?", "x"]}
