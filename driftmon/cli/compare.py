@@ -38,8 +38,10 @@ def compare(
     """
     from driftmon.cli.terminal import print_json, write_html
     from driftmon.monitor.snapshot import Alert, Snapshot
+    from driftmon.readers.files import public_name
 
     scored = _score(reference, current, config, monitor)
+    reference, current = public_name(reference), public_name(current)
     report = scored.to_dict()
     alerts = [
         Alert(check.subject, "firing", check.severity, 0, scored.summary(check.subject))
@@ -47,7 +49,8 @@ def compare(
         if check.severity
     ]
     if html:
-        title = f"{Path(current).name or current} against {Path(reference).name or reference}"
+        names = Path(current).name, Path(reference).name
+        title = " against ".join(names if all(names) and names[0] != names[1] else (current, reference))
         write_html(html, Snapshot(title, report=report, alerts=alerts), title)
     if as_json:
         print_json(report)

@@ -27,9 +27,8 @@ from driftmon.web.server import bind
 from driftmon.web.settings import ServerSettings
 
 _REFERENCE_ROWS = 60_000
-_BATCH_ROWS = 500
 _BATCH_SECONDS = 0.5
-_LEAST_QUIET_SECONDS = 4
+_LEAST_QUIET_SECONDS = 2
 
 
 def prepare(folder: Path, listen: str) -> Path:
@@ -62,7 +61,7 @@ def _check(server: dict[str, str | None]) -> None:
 class Show:
     def __init__(self) -> None:
         self._out = console()
-        self._began = time.monotonic()
+        self._began = time.time()
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
         self._told: dict[str, list[Topic]] = {}
@@ -82,15 +81,19 @@ class Show:
     def _play(self, daemon: Daemon) -> None:
         url = daemon.url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
         self._introduce(url)
-        random = np.random.default_rng(1)
+        random, incident = np.random.default_rng(1), None
         # A slow start uses up the first quiet spell, so that the first alert is not late as well.
-        started = max(self._began, time.monotonic() + _LEAST_QUIET_SECONDS - demo_stream.FIRST_QUIET_SECONDS)
-        incident = None
-        while not self._stopping.wait(_BATCH_SECONDS - (time.monotonic() - started) % _BATCH_SECONDS):
-            previous, incident = incident, demo_stream.incident_at(time.monotonic() - started)
+        began = max(self._began, time.time() + _LEAST_QUIET_SECONDS - demo_stream.FIRST_QUIET_SECONDS)
+        sent = time.time()
+        while not self._stopping.wait(_BATCH_SECONDS - time.time() % _BATCH_SECONDS):
+            earlier, sent = sent, time.time()
+            rows = round(min(abs(sent - earlier), demo_stream.WINDOW_SECONDS) * demo_stream.ROWS_A_SECOND)
+            # Faults begin and end with a window, so that the first alert tells the whole story.
+            window_start = sent - sent % demo_stream.WINDOW_SECONDS
+            previous, incident = incident, demo_stream.incident_at(window_start - began)
             if incident != previous:
                 self._announce(incident.story if incident else "The fault is mended.")
-            for name, table in demo_stream.tables(random, _BATCH_ROWS, incident).items():
+            for name, table in demo_stream.tables(random, rows, incident).items():
                 self._post(url, name, table)
             for monitor in daemon.status().monitors.values():
                 self._narrate(monitor.snapshot, url)

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 Columns = dict[str, NDArray[Any]]
 
-FIRST_QUIET_SECONDS = 14
+WINDOW_SECONDS = 3
+ROWS_A_SECOND = 1_600
+FIRST_QUIET_SECONDS = 12
 # Long enough for Prometheus to scrape each state and for Alertmanager to tell of it.
 INCIDENT_SECONDS = 120
 RECOVERY_SECONDS = 60
@@ -112,7 +114,13 @@ def tables(random: np.random.Generator, rows: int, incident: Incident | None = N
 
 def _monitor(name: str, **settings: object) -> dict[str, object]:
     reference = {"type": "file", "path": f"{name}.parquet"}
-    return {"name": name, "window": "6s", "every": "2s", "lateness": "0s", "reference": reference, **settings}
+    return {
+        "name": name,
+        "window": f"{WINDOW_SECONDS}s",
+        "lateness": "0s",
+        "reference": reference,
+        **settings,
+    }
 
 
 MONITORS = [

@@ -62,7 +62,7 @@ def print_topics(out: Console, found: Sequence[Topic], now: int | None = None) -
 def print_events(out: Console, events: Iterable[Event], most: int) -> None:
     for happening in happenings(events)[-most:]:
         lead = happening.lead
-        mark = badge(lead.kind)
+        mark = badge(happening.label)
         mark.align("left", _BADGE_WIDTH)
         print_wrapped(
             out, Text.assemble((f"{moment(lead.time):21}", "dim"), mark, printable(happening.title))
@@ -140,7 +140,7 @@ def _print_model(out: Console, model: ModelDict) -> None:
     row: list[str | Text] = ["loss", badge(verdict(model)), *figures, percent(model["labelled_ratio"])]
     print_table(out, ("", "status", "now", "threshold", "was", "baseline", "labelled"), [row])
     if model["ranking"]:
-        print_wrapped(out, f"Most telling of the label: {', '.join(model['ranking'][:5])}", style="dim")
+        print_wrapped(out, f"Most telling of the label: {', '.join(model['ranking'][:3])}", style="dim")
 
 
 def _print_reasons(out: Console, report: ReportDict) -> None:

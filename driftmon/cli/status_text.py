@@ -10,7 +10,7 @@ from driftmon.cli.report_text import print_entry, print_events, print_report, pr
 from driftmon.cli.terminal import badge, print_heading, print_table, print_wrapped
 from driftmon.drift.check import Subject
 from driftmon.monitor.snapshot import Alert, Event
-from driftmon.web.pages.digest import headline, standing, topics
+from driftmon.web.pages.digest import errors, headline, standing, topics
 from driftmon.web.pages.wording import UNKNOWN, count, instant_of, moment, period
 
 _EVENTS = 8
@@ -59,10 +59,7 @@ def print_monitor(out: Console, monitor: Answer) -> None:
 
 
 def _errors(monitor: Answer) -> dict[str, str]:
-    errors = {source["name"]: source["error"] for source in monitor["sources"]} | {
-        "scoring": monitor["error"]
-    }
-    return {part: error for part, error in errors.items() if error}
+    return errors({source["name"]: source["error"] for source in monitor["sources"]}, monitor["error"])
 
 
 def _print_errors(out: Console, monitor: Answer) -> None:

@@ -86,7 +86,7 @@ def overlay(bins: Sequence[BinDict]) -> Overlay:
 
 
 def meter(value: float, threshold: float) -> float:
-    """A bar's length: in proportion up to `METER_THRESHOLD`, and full at about a hundred times the threshold."""
+    """A bar's length: in proportion up to `METER_THRESHOLD`, and full at a hundred times the threshold."""
     ratio = value / threshold if threshold > 0 else math.inf
     return (
         min(METER_THRESHOLD * (1 + math.log10(ratio)), 100) if ratio > 1 else max(METER_THRESHOLD * ratio, 2)

@@ -32,6 +32,10 @@ class Happening(NamedTuple):
     segments: int
 
     @property
+    def label(self) -> str:
+        return self.lead.severity if self.lead.kind == "firing" and self.lead.severity else self.lead.kind
+
+    @property
     def title(self) -> str:
         if self.lead.subject is None:
             return self.lead.summary
@@ -98,6 +102,11 @@ def is_scored(report: ReportDict) -> bool:
     return any(column["status"] in ("ok", "drift") for column in report["columns"].values())
 
 
+def errors(sources: Mapping[str, str | None], scoring: str | None) -> dict[str, str]:
+    """What is failing, by the name of the part."""
+    return {part: error for part, error in {**sources, "scoring": scoring}.items() if error}
+
+
 def standing(alerts: Sequence[Alert], columns: Mapping[str, int], failing: bool = False) -> str:
     """A monitor's state in one word. `columns` counts them by status or by verdict."""
     firing = {alert.severity for alert in alerts if alert.state == "firing"}
@@ -128,7 +137,8 @@ def headline(report: ReportDict | None, alerts: Iterable[Alert]) -> str:
     if any(parts.values()):
         return sentence("; ".join(words for words, holds in parts.items() if holds))
     if report is None:
-        return "No window has closed yet."
+        return "No window has been scored yet."
     if "ok" in counts:
         return f"No drift in {count(counts['ok'], 'scored column')}."
-    return "Still learning what is usual." if "warming_up" in counts else "Nothing could be scored."
+    learning = "warming_up" in counts and report["window_end"]
+    return "Still learning what is usual." if learning else "Nothing could be scored."

@@ -45,10 +45,7 @@ class View:
     def errors(self) -> dict[str, str]:
         if self.status is None:
             return {}
-        errors = {source.name: source.error for source in self.status.sources} | {
-            "scoring": self.status.error
-        }
-        return {part: error for part, error in errors.items() if error}
+        return digest.errors({source.name: source.error for source in self.status.sources}, self.status.error)
 
     @cached_property
     def alerting(self) -> set[str]:

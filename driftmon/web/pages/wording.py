@@ -80,6 +80,10 @@ def duration(length: int) -> str:
     return count(max(length, 0) // SECOND, "second")
 
 
+def ago(length: int) -> str:
+    return "just now" if length < 2 * SECOND else f"{duration(length)} ago"
+
+
 def instant_of(text: str) -> int:
     """Read a time as reports and the API write it."""
     return from_datetime(datetime.fromisoformat(text))
