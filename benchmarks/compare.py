@@ -30,13 +30,15 @@ class Cost(NamedTuple):
 def measure(command):
     start = time.perf_counter()
     watched = [sys.executable, "-S", "-c", WATCHER, *command]
-    peak = subprocess.check_output(watched, env=os.environ | NO_TELEMETRY)
+    # pip compiled the peers' bytecode; an editable driftmon has to write its own.
+    peak = subprocess.check_output(watched, env=os.environ | NO_TELEMETRY | {"PYTHONDONTWRITEBYTECODE": ""})
     return Cost(time.perf_counter() - start, int(peak) / PEAK_UNITS_IN_A_MEBIBYTE)
 
 
-def best_cost(command):
-    """The best of three runs: the first fills caches, of compiled kernels and of bytecode."""
-    return min(measure(command) for _ in range(3))
+def best_costs(commands):
+    """Each tool's best of three runs, taken in turns. The first fills the caches of kernels and bytecode."""
+    rounds = [{tool: measure(command) for tool, command in commands.items()} for _ in range(3)]
+    return {tool: min(costs[tool] for costs in rounds) for tool in commands}
 
 
 def run(rows=1_000_000):
@@ -44,19 +46,18 @@ def run(rows=1_000_000):
         files = [Path(folder) / "reference.parquet", Path(folder) / "current.parquet"]
         for seed, file in enumerate(files):
             pq.write_table(mixed_table(rows, seed), file)
-        ours = best_cost([sys.executable, "-m", "driftmon", "compare", *files])
-        peers = {peer: best_cost(peer_command(peer, "compare", *files)) for peer in PEERS}
-    fastest = min(peers, key=peers.get)
-    costs = {"driftmon": ours, **peers}
+        commands = {"driftmon": [sys.executable, "-m", "driftmon", "compare", *files]}
+        costs = best_costs(commands | {peer: peer_command(peer, "compare", *files) for peer in PEERS})
+    ours, fastest = costs["driftmon"], min(PEERS, key=costs.get)
     yield Ratio(
         f"compare, whole process: speed against {fastest}, the fastest peer",
-        peers[fastest].seconds / ours.seconds,
+        costs[fastest].seconds / ours.seconds,
         ">= 8",
         ", ".join(f"{tool} {cost.seconds:.2f} s" for tool, cost in costs.items()),
     )
     yield Ratio(
         f"compare, whole process: peak memory against {fastest}",
-        ours.mebibytes / peers[fastest].mebibytes,
+        ours.mebibytes / costs[fastest].mebibytes,
         "<= 0.5",
         ", ".join(f"{tool} {cost.mebibytes:.0f} MiB" for tool, cost in costs.items()),
     )
