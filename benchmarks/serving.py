@@ -72,7 +72,11 @@ def serve_floor(port):
 
 
 def request_bytes(path, body=b"", media_type=None):
-    posted = f"Content-Type: {media_type}\r\nContent-Length: {len(body)}\r\n" if body else ""
+    posted = (
+        f"Content-Type: {media_type}\r\nContent-Length: {len(body)}\r\n"
+        if body
+        else "Accept-Encoding: gzip\r\n"
+    )
     return f"{'POST' if body else 'GET'} {path} HTTP/1.1\r\nHost: localhost\r\n{posted}\r\n".encode() + body
 
 

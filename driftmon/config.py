@@ -1,5 +1,6 @@
 """The configuration file: every package's settings, and every error in them with its key and line."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
@@ -42,20 +43,38 @@ class MonitorConfig(MonitorSettings, InputSettings):
     def on_event_time(self) -> bool:
         return self.time_column is not None
 
+    @field_validator("name")
+    @classmethod
+    def _check_name(cls, name: str) -> str:
+        if not re.fullmatch(r"\w[\w.-]{0,199}", name):
+            raise ValueError("is part of a URL, so it may hold only letters, digits, `_`, `.` and `-`")
+        return name
+
     @field_validator("sources")
     @classmethod
-    def _check_sources(cls, sources: tuple[SourceSettings, ...]) -> tuple[SourceSettings, ...]:
+    def _check_sources(
+        cls, sources: tuple[SourceSettings, ...], info: ValidationInfo
+    ) -> tuple[SourceSettings, ...]:
         _require_distinct("source", [source.name for source in sources])
+        if (
+            info.context
+            and info.context["to_run"]
+            and (kafka := [each for each in sources if each.type == "kafka"])
+        ):
+            from driftmon.sources.opening import check_source
+
+            for source in kafka:
+                check_source(source)
         return sources
 
     @field_validator("reference")
     @classmethod
     def _find_reference(cls, reference: ReferenceSettings, info: ValidationInfo) -> ReferenceSettings:
-        if isinstance(reference, FileReference) and info.context and info.context["find_references"]:
-            from driftmon.readers.files import find_files  # Arrow loads only where there is a file to find.
+        if isinstance(reference, FileReference) and info.context and info.context["to_run"]:
+            from driftmon.readers.files import find_files, public_name  # Loads Arrow, so only here.
 
             if not find_files(reference.path):
-                raise ValueError(f"its `path` matches no file: {reference.path}")
+                raise ValueError(f"its `path` matches no file: {public_name(reference.path)}")
         return reference
 
 
@@ -70,10 +89,11 @@ class Config(ServerSettings):
         return monitors
 
 
-def load_config(file: Path, *, find_references: bool = True) -> Config:
+def load_config(file: Path, *, to_run: bool = True) -> Config:
+    """With `to_run`, also check what only the daemon needs: reference files and Kafka options."""
     document = Document(file)
     problems = document.problems
-    context = {"folder": file.absolute().parent, "find_references": find_references}
+    context = {"folder": file.absolute().parent, "to_run": to_run}
     try:
         config = Config.model_validate(document.data, context=context)
     except ValidationError as error:
@@ -93,7 +113,7 @@ def choose_monitor(file: Path | None, name: str | None) -> MonitorConfig:
         if name is not None:
             raise ConfigError("--monitor needs --config")
         return MonitorConfig(name="default")
-    monitors = {monitor.name: monitor for monitor in load_config(file, find_references=False).monitors}
+    monitors = {monitor.name: monitor for monitor in load_config(file, to_run=False).monitors}
     if name is None and len(monitors) == 1:
         (name,) = monitors
     if name not in monitors:

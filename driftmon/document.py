@@ -38,7 +38,10 @@ class Document:
         except yaml.MarkedYAMLError as error:
             # The library's own message quotes the line, which may hold a secret.
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+            odd_space = re.search(b"\t|\xc2\xa0", file.read_bytes())
+            hint = (
+                "; the file holds a tab or a no-break space, where YAML needs plain ones" if odd_space else ""
+            )
             raise ConfigError(f"{file}:{line}: not valid YAML: {error.problem}{hint}") from None
         except yaml.YAMLError:
             raise ConfigError(f"{file}: not readable as text; save it as UTF-8") from None

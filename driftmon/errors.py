@@ -5,7 +5,7 @@ class DriftmonError(Exception):
     pass
 
 
-class ConfigError(DriftmonError):
+class ConfigError(DriftmonError, ValueError):
     """The configuration is wrong."""
 
 

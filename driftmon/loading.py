@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import pyarrow as pa
 
@@ -28,11 +28,15 @@ def count_files(
     monitor: MonitorConfig,
     reader: Reader,
     *,
-    paned: bool | Literal["if possible"],
+    paned: bool,
+    reference: bool = False,
     progress: Callable[[int], None] | None = None,
     on_times: Callable[[pa.Array], None] | None = None,
 ) -> PanedProfile:
-    """Count data files and merge saved profiles. Rows keep their times only if `paned`."""
+    """Count data files and merge saved profiles. Rows keep their times only if `paned`.
+
+    A `reference` does without what it lacks: a training set seldom has the time column or those of `where`.
+    """
     files = {file.name: file for location in locations for file in require_files(location)}.values()
     saved = [(file, _read_saved(file)) for file in files if _is_saved(file)]
     saved_names = {file.name for file, _ in saved}
@@ -43,11 +47,12 @@ def count_files(
     parts = []
     for file, profile in saved:
         with _blaming(file):
-            parts.append(_fit(profile, monitor, grid, keep_times=paned is True))
+            parts.append(_fit(profile, monitor, grid, keep_times=not reference))
         reader.expect(profile.total().kinds())
     counted = PanedProfile(monitor, grid)
+    optional = ("time_column", "where") if reference else () if paned else ("time_column",)
     for file in data_files:
-        for batch, times in reader.read_file(file, siblings=data_files):
+        for batch, times in reader.read_file(file, siblings=data_files, optional=optional):
             with _blaming(file):
                 counted.update(batch, times if paned else None)
             if on_times and times is not None:
@@ -61,7 +66,7 @@ def load_reference(monitor: MonitorConfig, reader: Reader) -> FixedReference | N
     if not isinstance(monitor.reference, FileReference):
         return None
     location = monitor.reference.path
-    counted = count_files([location], monitor, reader, paned="if possible")
+    counted = count_files([location], monitor, reader, paned=True, reference=True)
     if not counted.rows:
         raise InputError(
             f"{public_name(location)} has no rows" + (" that pass `where`" if monitor.where else "")
@@ -87,12 +92,11 @@ def _fit(profile: PanedProfile, monitor: MonitorConfig, grid: Grid | None, keep_
             f"was counted under other settings: {'; '.join(reasons)}. Use one --config for both"
         )
     try:
-        if grid:
-            return profile.regridded(grid)
+        return profile.regridded(grid) if grid else profile.without_times()
     except MismatchError:
         if keep_times:
             raise
-    return PanedProfile.of(monitor, grid, {}, profile.total())
+        return profile.without_times()
 
 
 @contextmanager

@@ -47,6 +47,12 @@ def test_only_a_name_is_required(load, tmp_path):
         ("monitors:\n- name: a\n  windw: 1h", "3: monitors[0].windw: unknown key; did you mean `window`?"),
         ("monitors:\n- name: a\n  window: 60", "3: monitors[0].window: '60' is not a duration"),
         ("monitors:\n- name: a\n  window: 1h\n  window: 2h", "4: monitors[0].window: is given twice"),
+        ("monitors:\n- name: a/b", "2: monitors[0].name: is part of a URL"),
+        ("monitors:\n- name: a\n  window:\xa01h\n  every: 1m", "a no-break space"),
+        (
+            "monitors:\n- name: a\n  sources: [{type: kafka, brokers: '127.0.0.1:1', topic: t, options: {nope: 1}}]",
+            "3: monitors[0].sources: ",
+        ),
         ("monitors:\n- name: a\n- name: a", "the monitor 'a' is listed twice"),
         ("monitors:\n- name: a\n  segments: country", "3: monitors[0].segments: should be a list"),
         ("monitors:\n- name: a\n  reference: {type: slide}", "3: monitors[0].reference: `type` is 'slide'"),

@@ -1,5 +1,7 @@
 """The list of commands, and the one place where an error becomes a message and an exit status."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -48,6 +50,9 @@ def _describe(
 
 
 def main() -> None:
+    # Imports make many objects that live for ever; walking them took a third of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     sys.meta_path.insert(0, _HidePandas())
     app = typer.Typer(
         callback=_describe,

@@ -37,7 +37,7 @@ class Delivery:
         if reasons := posted.mismatches(self._config):
             raise MismatchError(f"the profile was counted under other settings: {'; '.join(reasons)}")
         if not self._config.on_event_time:
-            posted = PanedProfile.of(self._config, self._grid, {}, posted.total())
+            posted = posted.without_times()
         elif posted.undated.rows:
             raise MismatchError(
                 f"{posted.undated.rows} rows of the profile have no time, which this monitor needs"
