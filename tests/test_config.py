@@ -50,7 +50,8 @@ def test_only_a_name_is_required(load, tmp_path):
         ("monitors:\n- name: a/b", "2: monitors[0].name: is part of a URL"),
         ("monitors:\n- name: a\n  window:\xa01h\n  every: 1m", "a no-break space"),
         (
-            "monitors:\n- name: a\n  sources: [{type: kafka, brokers: '127.0.0.1:1', topic: t, options: {nope: 1}}]",
+            "monitors:\n- name: a\n  sources: "
+            "[{type: kafka, brokers: '127.0.0.1:1', topic: t, options: {x: 1}}]",
             "3: monitors[0].sources: ",
         ),
         ("monitors:\n- name: a\n- name: a", "the monitor 'a' is listed twice"),
