@@ -1,7 +1,5 @@
 """One column: how far it has moved, in what way, and where."""
 
-from grafana_foundation_sdk.models.dashboard import Dashboard
-
 from deploy.grafana import panels
 
 _MONITOR = panels.chosen("monitor")
@@ -9,7 +7,7 @@ _COLUMN = f"{_MONITOR}, {panels.chosen('column')}"
 _SEGMENTS = f'{_COLUMN}, segment_by!=""'
 
 
-def column() -> Dashboard:
+def column() -> panels.Dashboard:
     return panels.board(
         "column",
         "One column against its reference.",

@@ -1,13 +1,11 @@
 """The daemon itself: is it reading, scoring and storing?"""
 
-from grafana_foundation_sdk.models.dashboard import Dashboard
-
 from deploy.grafana import panels
 
 _HERE = panels.chosen("instance")
 
 
-def health() -> Dashboard:
+def health() -> panels.Dashboard:
     return panels.board(
         "health",
         "Whether the daemon is reading, scoring and storing.",

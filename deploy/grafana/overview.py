@@ -1,7 +1,5 @@
 """What is drifting, since when, and why."""
 
-from grafana_foundation_sdk.models.dashboard import Dashboard
-
 from deploy.grafana import panels
 
 _MONITOR = panels.chosen("monitor")
@@ -11,7 +9,7 @@ _COLUMN_ALERTS = f'driftmon_alert_firing{{{_MONITOR}, column!=""}}'
 _NAME = "{{monitor}} / {{column}}"
 
 
-def overview() -> Dashboard:
+def overview() -> panels.Dashboard:
     return panels.board(
         "overview",
         "What is drifting, and since when.",

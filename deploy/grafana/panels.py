@@ -5,23 +5,23 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from string import ascii_uppercase
 
-from grafana_foundation_sdk.builders import (
-    bargauge,
-    common,
-    prometheus,
-    stat,
-    statetimeline,
-    table,
-    timeseries,
-)
-from grafana_foundation_sdk.models import common as styles
-from grafana_foundation_sdk.models import dashboard as model
-from grafana_foundation_sdk.models.prometheus import PromQueryFormat
-
-# The classic format is the one that file provisioning reads in every supported Grafana.
+# The SDK prefers a newer format, but the classic one is what every supported Grafana provisions from files.
 with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-    from grafana_foundation_sdk.builders import dashboard
+    from grafana_foundation_sdk.builders import (
+        bargauge,
+        common,
+        dashboard,
+        prometheus,
+        stat,
+        statetimeline,
+        table,
+        timeseries,
+    )
+    from grafana_foundation_sdk.models import common as styles
+    from grafana_foundation_sdk.models import dashboard as model
+    from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
+Dashboard = model.Dashboard
 Panel = bargauge.Panel | stat.Panel | statetimeline.Panel | table.Panel | timeseries.Panel
 Queries = Mapping[str, str]
 """PromQL by legend or heading."""
@@ -215,7 +215,7 @@ Line = tuple[int, Sequence[tuple[int, Panel]]]
 
 def board(
     name: str, description: str, variables: Sequence[dashboard.QueryVariable], *parts: str | Line
-) -> model.Dashboard:
+) -> Dashboard:
     """A dashboard of lines of panels. Text among them is a heading."""
     others = dashboard.DashboardLink("driftmon").type(model.DashboardLinkType.DASHBOARDS).tags(["driftmon"])
     builder = (

@@ -175,6 +175,26 @@ tests:
               link: http://host:17438/monitors/overdue
               runbook: docs/runbook.md#driftmonscoringstalled
 
+  - name: scoring is stalled when rows arrive but close no window, and not when none arrive
+    interval: 1m
+    input_series:
+      - {series: 'driftmon_evaluation_interval_seconds{instance="host:17438", monitor="stuck-clock"}', values: 300x30}
+      - {series: 'driftmon_last_evaluation_timestamp_seconds{instance="host:17438", monitor="stuck-clock"}', values: 0x30}
+      - {series: 'driftmon_last_row_timestamp_seconds{instance="host:17438", monitor="stuck-clock"}', values: 0+60x30}
+      - {series: 'driftmon_evaluation_interval_seconds{instance="host:17438", monitor="silent"}', values: 300x30}
+      - {series: 'driftmon_last_evaluation_timestamp_seconds{instance="host:17438", monitor="silent"}', values: 0x30}
+      - {series: 'driftmon_last_row_timestamp_seconds{instance="host:17438", monitor="silent"}', values: 0x30}
+    alert_rule_test:
+      - {eval_time: 25m, alertname: DriftmonScoringStalled}
+      - eval_time: 26m
+        alertname: DriftmonScoringStalled
+        exp_alerts:
+          - exp_labels: {instance: "host:17438", monitor: stuck-clock, severity: critical}
+            exp_annotations:
+              summary: The windows of stuck-clock are not being scored.
+              link: http://host:17438/monitors/stuck-clock
+              runbook: docs/runbook.md#driftmonscoringstalled
+
   - name: a monitor that scores nothing alerts, unless it is warming up
     interval: 1m
     input_series:

@@ -110,13 +110,18 @@ groups:
           link: *monitor-page
           runbook: docs/runbook.md#driftmoninputrejected
 
-      # A back-fill is overdue too, but keeps scoring windows.
+      # Scoring fails, or hangs, or rows keep arriving while their times close no window.
       - alert: DriftmonScoringStalled
         expr: |
           driftmon_evaluation_up == 0
           or (
             time() - driftmon_next_evaluation_timestamp_seconds > 10 * 60
             unless time() - driftmon_last_evaluation_timestamp_seconds < 10 * 60
+          )
+          or (
+            time() - driftmon_last_evaluation_timestamp_seconds
+              > 2 * driftmon_evaluation_interval_seconds + 10 * 60
+            and time() - driftmon_last_row_timestamp_seconds < 10 * 60
           )
         for: 5m
         labels:

@@ -59,6 +59,7 @@ HELP = {
     "last_row_timestamp_seconds": "When a row last arrived.",
     "last_evaluation_timestamp_seconds": "When a window was last scored.",
     "next_evaluation_timestamp_seconds": "When the next window is expected to close.",
+    "evaluation_interval_seconds": "The time from one window's end to the next's.",
     "evaluation_up": "1 unless the latest evaluation failed.",
     "evaluation_failures_total": "Evaluations that failed.",
     "evaluation_duration_seconds": "How long the latest evaluation took.",

@@ -17,6 +17,7 @@ def monitor_series(monitor: MonitorStatus) -> Iterator[Series]:
     yield "last_row_timestamp_seconds", {}, _seconds(snapshot.last_row)
     yield "last_evaluation_timestamp_seconds", {}, _seconds(snapshot.last_evaluation)
     yield "next_evaluation_timestamp_seconds", {}, _seconds(snapshot.next_evaluation)
+    yield "evaluation_interval_seconds", {}, _seconds(snapshot.every)
     yield "evaluation_up", {}, monitor.error is None
     yield "evaluation_failures_total", {}, monitor.failures
     yield "evaluation_duration_seconds", {}, monitor.evaluation_seconds
@@ -40,5 +41,5 @@ def daemon_series(daemon: DaemonStatus, version: str) -> Iterator[Series]:
         yield "scheduler_problems_total", {"reason": reason}, count
 
 
-def _seconds(instant: int | None) -> float | None:
-    return None if instant is None else instant / SECOND
+def _seconds(microseconds: int | None) -> float | None:
+    return None if microseconds is None else microseconds / SECOND
