@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from driftmon.errors import InputError
 from driftmon.readers import arrays
-from driftmon.readers.columns import Columns
+from driftmon.readers.columns import Columns, TurnsWithin
 from driftmon.readers.dates import INSTANT
 from driftmon.readers.errors import quoted
 from driftmon.readers.event_time import EventTime
@@ -18,6 +18,7 @@ from driftmon.readers.memory import Memory
 from driftmon.readers.roles import Role, Roles
 from driftmon.readers.rows import Piece, Rows
 from driftmon.readers.selection import is_wanted, without_null_values
+from driftmon.readers.strays import Strays
 from driftmon.readers.style import Style
 
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
@@ -40,9 +41,16 @@ class Conversion:
         self.style = Style(settings.read, strict)
         self.roles = roles
         self._memory = memory
-        self._columns = Columns(memory, self.style, source, is_file)
+        self._strays = Strays(memory, source, is_file)
+        self._columns = Columns(memory, self.style, self._strays, is_file)
         self._time = settings.time_column and EventTime(settings.time_column, self.style, self._columns)
         self._has_met: set[str] = set()
+        # Rows that may lack a `where` column are taken to have its value, lest it look new later.
+        self._implied = [
+            PartitionKey(name, str(wanted), is_spelled_out=False)
+            for name, wanted in settings.where.items()
+            if "where" in optional and not isinstance(wanted, tuple | None)
+        ]
 
     def known_names(self) -> set[str]:
         return self.roles.named | self._memory.readings.keys()
@@ -67,26 +75,33 @@ class Conversion:
         is_plain = (self.style.decimal or self.style.point) and role.name not in self._columns.spelled_out
         return pa.float64() if is_measured and is_plain else pa.string()
 
+    def convert_in_parts(self, piece: Piece, partition: Sequence[PartitionKey] = ()) -> list[Rows]:
+        """Where a column turns into text part of the way down, the rows before and after come apart."""
+        try:
+            return [self.convert(piece._replace(may_split=True), partition)]
+        except TurnsWithin as turns:
+            return [self.convert(part, partition) for part in piece.split(turns.rows)]
+
     def convert(self, piece: Piece, partition: Sequence[PartitionKey] = ()) -> Rows:
         raw, plan = self.roles.arrange(piece, self._memory.readings)
-        positions = range(raw.num_columns) if self._memory.leaning else plan.to_read
+        positions = set(plan.to_read)
+        if leaning := self._memory.leaning:
+            positions.update(at for at, role in enumerate(plan.roles) if role.name in leaning)
         batch = arrays.replaced(
             raw, {at: self._read(plan.roles[at], raw.column(at), piece) for at in positions}
         )
         time_positions, uncounted = list(plan.times), set(plan.uncounted)
-        for role, text, column in self._partition_columns(partition, raw, piece):
+        for role, text, column in self._partition_columns([*self._implied, *partition], raw, piece):
             time_positions += [batch.num_columns] * role.is_time
             uncounted.update([batch.num_columns] * (not role.is_counted))
             raw, batch = raw.append_column(role.name, text), batch.append_column(role.name, column)
         times = None
-        if self._time and not any(self._is_excused(name, raw, "time_column") for name in self.roles.times):
-            parts = [self._required(name, raw, piece, "time_column") for name in self.roles.times]
-            times = self._time.read(list(map(self._without_null_values, parts)), piece)
-            batch = arrays.replaced(batch, dict.fromkeys(time_positions, times.view(INSTANT)))
+        if self._time:
+            batch, times = self._dated(self._time, raw, batch, time_positions, piece)
         keep = self._wanted(batch, piece) if self.settings.where else None
         if uncounted:
             batch = batch.select([at for at in range(batch.num_columns) if at not in uncounted])
-        self._columns.has_read_rows = True
+        self._strays.is_first_piece = False
         rows = Rows(batch, times)
         return rows if keep is None else rows.filter(keep)
 
@@ -98,7 +113,21 @@ class Conversion:
 
     def finish(self) -> None:
         self.settle()
-        self._columns.report_strays()
+        self._strays.report()
+
+    def _dated(
+        self, time: EventTime, raw: pa.RecordBatch, batch: pa.RecordBatch, positions: list[int], piece: Piece
+    ) -> tuple[pa.RecordBatch, pa.Array | None]:
+        """The batch with timestamps, which are never scored, in place of the time's columns; and the times."""
+        if lacking := [name for name in self.roles.times if self._is_excused(name, raw, "time_column")]:
+            times, stamps = None, pa.nulls(len(batch), INSTANT)
+        else:
+            parts = [self._required(name, raw, piece, "time_column") for name in self.roles.times]
+            times = time.read(list(map(self._without_null_values, parts)), piece)
+            stamps = times.view(INSTANT)
+        for name in lacking:
+            batch = batch.append_column(name, stamps)  # lest it look new later
+        return arrays.replaced(batch, dict.fromkeys(positions, stamps)), times
 
     def _read(self, role: Role, column: pa.Array, piece: Piece) -> pa.Array:
         if role.is_time:
@@ -115,7 +144,7 @@ class Conversion:
         self, partition: Sequence[PartitionKey], stored: pa.RecordBatch, piece: Piece
     ) -> Iterator[tuple[Role, pa.Array, pa.Array]]:
         """Each key that is not stored in the file, as text and as read."""
-        for key, value, is_spelled_out in partition:
+        for key, value, is_spelled_out in {one.key: one for one in partition}.values():
             role = self.roles.of(key)
             if not role.is_needed or role.name in stored.schema.names:
                 continue

@@ -139,7 +139,9 @@ def _delimited(
     find_end = partial(quoting.records_end, delimiter=layout.delimiter)
     line = layout.first_line if start <= len(layout.preamble) else 1
     chunks = _chunks(text, find_end, max(start, len(layout.preamble)), end, line)
-    return DelimitedDecoder(layout, conversion).decode(chunks, budget)
+    return DelimitedDecoder(layout, conversion, is_whole_file=end is None and budget is None).decode(
+        chunks, budget
+    )
 
 
 def _chunks(

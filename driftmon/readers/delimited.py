@@ -35,7 +35,8 @@ Types = dict[str, pa.DataType]
 
 
 class DelimitedDecoder:
-    def __init__(self, layout: Layout, conversion: Conversion) -> None:
+    def __init__(self, layout: Layout, conversion: Conversion, is_whole_file: bool) -> None:
+        self._may_have_totals = is_whole_file
         self._layout = layout
         self._conversion = conversion
         self._names = _distinct(conversion.respell(layout.names))
@@ -73,9 +74,10 @@ class DelimitedDecoder:
         data, delimiter = chunk.data, self._layout.delimiter
         if self._layout.padded_quotes or (chunk.is_last and is_in_quotes(data, len(data), delimiter)):
             return None
-        table = self._parse(data, types, decimal)
+        quote = not self._has_literal_quotes(chunk)
+        table = self._parse(data, types, decimal, quote)
         if table is None:
-            table = self._parse(data, dict.fromkeys(types, pa.string()), None)
+            table = self._parse(data, dict.fromkeys(types, pa.string()), None, quote)
         if table is None:
             return None
         if len(table) < chunk.line_ends and len(self._names) > 1 and b'"' in data:
@@ -85,8 +87,18 @@ class DelimitedDecoder:
                 return None
         return single_batch(table)
 
+    def _has_literal_quotes(self, chunk: Chunk) -> bool:
+        """Tabs and bars are often written with no quoting. A field such as `"Up" is out` shows it."""
+        mark = re.escape(self._layout.delimiter)
+        if (
+            self._layout.delimiter not in "\t|"
+            or not 0 < streams.count_byte(chunk.data, b'"') < 2 * chunk.line_ends
+        ):
+            return False
+        return re.search(f'{mark}"[^"\n]*" ?[^ {mark}"\r\n]'.encode(), chunk.data) is not None
+
     def _parse(
-        self, data: bytes | bytearray, types: Types, decimal: str | None, quote: bool = True
+        self, data: bytes | bytearray, types: Types, decimal: str | None, quote: bool
     ) -> pa.Table | None:
         try:
             return pyarrow.csv.read_csv(
@@ -110,6 +122,7 @@ class DelimitedDecoder:
             return None
 
     def _by_python(self, chunk: Chunk, types: Types) -> pa.RecordBatch:
+        Budget().spend(values=chunk.line_ends * len(self._names))  # short rows are padded
         rows = [cells for _, cells in self._rows(chunk)]
         positions = {name: position for position, name in enumerate(self._names)}
         columns = [pa.array([row[positions[name]] for row in rows], pa.string()) for name in types]
@@ -144,10 +157,7 @@ class DelimitedDecoder:
             return False
         suspects = None
         for name, column in columns:
-            if pa.types.is_floating(column.type):
-                is_filler = column.is_null()
-            else:
-                is_filler = map_values(column, partial(_is_among, ["", self._headings[name]]))
+            is_filler = _is_empty_or(column, self._headings[name])
             suspects = is_filler if suspects is None else pc.and_(suspects, is_filler)
             if not len(suspects) or not suspects.true_count:
                 return False
@@ -164,6 +174,8 @@ class DelimitedDecoder:
         data, delimiter = chunk.data, self._layout.delimiter
         if len(self._names) == 1:
             return streams.chunk_of(data.rstrip() + b"\n" if data.strip() else b"", chunk.first_line, True)
+        if not self._may_have_totals or chunk.first_line + chunk.line_ends < 5:
+            return chunk
         tail = data[-streams.HEAD_BYTES :].rstrip(f" \r\n{delimiter}".encode())
         start = streams.last_line_end(tail)
         label = tail[start:].partition(delimiter.encode())[0]
@@ -179,16 +191,13 @@ class DelimitedDecoder:
     def _is_padding(self, name: str, column: pa.Array) -> bool:
         if name not in self._unnamed_tail:
             return False
-        is_empty = (
-            column.is_null()
-            if pa.types.is_floating(column.type)
-            else map_values(column, partial(_is_among, [""]))
-        )
-        return not len(column) or not is_empty.false_count
+        return not len(column) or not _is_empty_or(column, "").false_count
 
 
-def _is_among(values: list[str], text: pa.Array) -> pa.Array:
-    return pc.is_in(pc.utf8_trim_whitespace(text), pa.array(values, pa.string()))
+def _is_empty_or(column: pa.Array, word: str) -> pa.Array:
+    if pa.types.is_floating(column.type):
+        return column.is_null()
+    return map_values(column, lambda text: pc.is_in(pc.utf8_trim_whitespace(text), pa.array(["", word])))
 
 
 def _distinct(names: Iterable[str]) -> list[str]:

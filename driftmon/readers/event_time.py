@@ -7,12 +7,12 @@ import pyarrow.compute as pc
 
 from driftmon.errors import InputError
 from driftmon.readers import arrays, dates
-from driftmon.readers.columns import Columns, without
+from driftmon.readers.columns import Columns
 from driftmon.readers.errors import quoted
 from driftmon.readers.memory import Reading
 from driftmon.readers.rows import Piece
 from driftmon.readers.settings import NUMBER_FORMATS, TimeColumn
-from driftmon.readers.spellings import NO_NUMBER
+from driftmon.readers.spellings import NO_NUMBER, without
 from driftmon.readers.style import Style
 
 # As seconds this is in 1973. Smaller numbers are more likely steps, years or a spreadsheet's days.
@@ -108,7 +108,7 @@ def _digits(numbers: pa.Array) -> pa.Array:
 
 def _joined(parts: Sequence[pa.Array]) -> pa.Array:
     """A date and a time of day or an hour's number; or year, month, day and so on: as one text."""
-    texts = []
+    texts: list[pa.Array] = []
     for part in map(arrays.plain, parts):
         if pa.types.is_timestamp(part.type):
             part = part.cast(pa.date32(), safe=False)

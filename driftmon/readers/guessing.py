@@ -3,16 +3,18 @@
 import re
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from driftmon.readers.arrays import count_present, spread_sample
+from driftmon.readers.arrays import count_present, plain, spread_sample, try_cast
 from driftmon.readers.dates import is_date_text
 from driftmon.readers.memory import Form
 from driftmon.readers.numbers import read_numbers
-from driftmon.readers.spellings import BOOLEANS, NO_NUMBER
+from driftmon.readers.spellings import BOOLEANS, NO_NUMBER, without
 
 _SAMPLE_SIZE = 500
+_OPENING_ROWS = 100
 _STRAY_SHARE = 0.05
-FEW = 20
+_FEW = 20
 """More distinct numbers than this are measurements rather than labels."""
 
 # A leading zero, or more digits than a float holds.
@@ -41,7 +43,25 @@ def guess_form(text: pa.Array, *, bare: bool, quoted: bool) -> tuple[Form | None
     if not count_present(numbers):
         return "words", len(values)
     is_number = (bare or quoted) and _is_number(values, numbers.is_valid().to_pylist(), quoted)
+    if not is_number and bare:
+        # Numbers that later turn into words are still what the column was meant to hold.
+        is_number = as_measurements(text[:_OPENING_ROWS]) is not None and not has_code(text)
     return ("number" if is_number else "code"), len(values)
+
+
+def as_measurements(text: pa.Array) -> pa.Array | None:
+    """The numbers in a column that has nothing but many different ones."""
+    distinct = text.dictionary if pa.types.is_dictionary(text.type) else text
+    if len(distinct) <= _FEW or not any(
+        _STARTS_AS_NUMBER.match(str(value)) for value in distinct[:3].to_pylist()
+    ):
+        return None
+    numbers = try_cast(without(NO_NUMBER, plain(text)), pa.float64())
+    return numbers if numbers is not None and len(numbers.unique()) > _FEW and not has_code(text) else None
+
+
+def is_whole(text: pa.Array) -> bool:
+    return not pc.match_substring_regex(without(NO_NUMBER, plain(text)), r"^-?\d+(\.0)?$").false_count
 
 
 def has_code(text: pa.Array) -> bool:
@@ -53,8 +73,8 @@ def _is_number(values: list[str], is_parsed: list[bool], quoted: bool) -> bool:
     words = [value for value, parsed in zip(values, is_parsed, strict=True) if not parsed]
     if len(words) >= len(numbers):
         return False
-    is_varied = len(set(numbers)) > FEW
-    if len(words) > max(1, _STRAY_SHARE * len(values)) and not (is_varied and len(set(words)) <= FEW // 2):
+    is_varied = len(set(numbers)) > _FEW
+    if len(words) > max(1, _STRAY_SHARE * len(values)) and not (is_varied and len(set(words)) <= _FEW // 2):
         return False
     if not all(_DIGITS.fullmatch(number.removeprefix("-")) for number in numbers):
         return True

@@ -28,7 +28,7 @@ from driftmon.readers.streams import Chunk
 
 # Below this size, setting Arrow's parser up costs more than Python's parsing.
 _SMALL_BYTES = 16 << 10
-_SAMPLE_BYTES = 64 << 10
+_SAMPLE_BYTES = 32 << 10
 _DOCUMENT_BLOCK_BYTES = 1 << 20
 _MOST_VALUES_A_CHUNK = 16 << 20
 _FIRST_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{[ \t]*[\"}][^\r\n]*(?:\}[ \t]*[\r\n]|\Z)|\{?\Z)")
@@ -193,7 +193,7 @@ def _parse(chunk: Chunk) -> list[Record]:
         if chunk.data.startswith(b"["):
             records = orjson.loads(chunk.data)
         else:
-            records = list(map(orjson.loads, filter(None, chunk.data.splitlines())))
+            records = [orjson.loads(line) for line in chunk.data.splitlines() if line]
         if set(map(type, records)) <= {dict}:
             return list(records)
     except orjson.JSONDecodeError:

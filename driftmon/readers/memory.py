@@ -18,8 +18,10 @@ class Reading(NamedTuple):
     """The format in which the column was first seen."""
     decimal: str | None = None
     day_first: bool | None = None
-    verbatim: tuple[str, ...] = ()
-    """Real values that CSV would otherwise lose to trimming or as spellings of null."""
+    real_values: tuple[str, ...] = ()
+    """Spellings of null that this column has as values."""
+    is_untidy: bool = False
+    """Whether its values have padding of their own."""
 
 
 class Memory:
@@ -29,11 +31,12 @@ class Memory:
         self._lock = threading.Lock()
         self.saved: dict[str, Any] = dict(saved or {})
         self.readings = {
-            name: Reading(**{**fields, "verbatim": tuple(fields["verbatim"])})
+            name: Reading(**{**fields, "real_values": tuple(fields["real_values"])})
             for name, fields in self.saved.get("columns", {}).items()
         }
         self.leaning: dict[str, int] = {}
         """By column, how far words have lately outnumbered the numbers or dates that it should hold."""
+        self.inputs_with_strays = 0
 
     def settle(self, found: Mapping[str, Reading]) -> None:
         with self._lock:
@@ -47,6 +50,7 @@ class Memory:
             if readings != self.readings:
                 self.readings = readings
                 columns = {
-                    name: {**one._asdict(), "verbatim": list(one.verbatim)} for name, one in readings.items()
+                    name: {**one._asdict(), "real_values": list(one.real_values)}
+                    for name, one in readings.items()
                 }
                 self.saved = {"columns": columns}

@@ -12,13 +12,12 @@ from driftmon.errors import InputError, LimitError
 from driftmon.histograms.settings import CountingSettings, Kind
 from driftmon.readers import streams
 from driftmon.readers.budget import Budget
-from driftmon.readers.columns import expected_readings
 from driftmon.readers.conversion import Conversion
 from driftmon.readers.decoding import Decoder
 from driftmon.readers.errors import AmbiguousError, as_input_errors, quoted
 from driftmon.readers.files import DataFile, PartitionKey
 from driftmon.readers.media import CONTENT_ENCODINGS, Format, format_of
-from driftmon.readers.memory import Memory
+from driftmon.readers.memory import Memory, Reading
 from driftmon.readers.records import piece_of_records
 from driftmon.readers.roles import Roles
 from driftmon.readers.rows import Piece, Rows
@@ -47,8 +46,14 @@ class Reader:
         return self._memory.saved
 
     def expect(self, kinds: Mapping[str, Kind]) -> None:
-        """Read columns as a saved profile has them."""
-        self._memory.settle(expected_readings(kinds))
+        """Read columns as a saved profile has them. A configured kind says nothing of what the data holds."""
+        self._memory.settle(
+            {
+                name: Reading("number" if kind == "number" else "label", "typed")
+                for name, kind in kinds.items()
+                if self._roles.of(name).kind is None
+            }
+        )
 
     def read_file(
         self,
@@ -71,7 +76,7 @@ class Reader:
                 if not len(piece.batch):
                     continue
                 try:
-                    rows = conversion.convert(piece, file.partition)
+                    rows = conversion.convert_in_parts(piece, file.partition)
                 except AmbiguousError:
                     held: Iterable[Piece] = ()
                     if file.size is None:
@@ -80,7 +85,7 @@ class Reader:
                     others = [other for other in (file, *siblings) if other.size is not None]
                     rows = self._convert_after_looking(conversion, piece, held, others, file.partition)
                 conversion.settle()
-                yield rows
+                yield from rows
             conversion.finish()
 
     def records_end(self, file: DataFile, start: int, most: int) -> int | None:
@@ -126,15 +131,15 @@ class Reader:
 
     def _convert_all(self, conversion: Conversion, pieces: Iterable[Piece]) -> list[Rows]:
         """All or nothing: input that is refused settles nothing."""
-        converted = []
+        converted: list[Rows] = []
         pieces = iter(pieces)
         for piece in pieces:
             if len(piece.batch):
                 try:
-                    converted.append(conversion.convert(piece))
+                    converted += conversion.convert_in_parts(piece)
                 except AmbiguousError:
                     rest = list(pieces)
-                    converted.append(self._convert_after_looking(conversion, piece, rest))
+                    converted += self._convert_after_looking(conversion, piece, rest)
                     return converted + self._convert_all(conversion, rest)
         conversion.finish()
         return converted
@@ -146,7 +151,7 @@ class Reader:
         held: Iterable[Piece],
         files: Sequence[DataFile] = (),
         partition: Sequence[PartitionKey] = (),
-    ) -> Rows:
+    ) -> list[Rows]:
         """Convert an ambiguous piece once other rows have shown how; raise if none does."""
         scout = Conversion(self._roles, Memory(self.memory), "", is_file=True, strict=False)
         scout.style.point = conversion.style.point
@@ -155,8 +160,8 @@ class Reader:
                 scout.convert(other, partition)
             if conversion.style.adopt(scout.style):
                 with suppress(AmbiguousError):
-                    return conversion.convert(piece, partition)
-        return conversion.convert(piece, partition)
+                    return conversion.convert_in_parts(piece, partition)
+        return conversion.convert_in_parts(piece, partition)
 
     def _readable_pieces(self, file: DataFile, scout: Conversion) -> Iterator[Piece]:
         with suppress(InputError), as_input_errors():

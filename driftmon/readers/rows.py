@@ -1,6 +1,8 @@
 """What decoders and readers yield."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator, Sequence
+from functools import partial
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import pyarrow as pa
@@ -20,6 +22,16 @@ class Piece(NamedTuple):
     """Where a row is in the input, for messages."""
     mixed: Container[str] = ()
     """The text columns of JSON in which some values were bare numbers."""
+    may_split: bool = False
+
+    def split(self, rows: Sequence[int]) -> Iterator["Piece"]:
+        for start, end in pairwise([0, *rows, len(self.batch)]):
+            locate = partial(_locate_from, self.locate, start)
+            yield self._replace(batch=self.batch[start:end], locate=locate, may_split=False)
+
+
+def _locate_from(locate: Callable[[int], str], start: int, row: int) -> str:
+    return locate(start + row)
 
 
 class Rows(NamedTuple):

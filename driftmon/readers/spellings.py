@@ -1,4 +1,9 @@
-"""How text formats spell a missing value, and true and false."""
+"""How text spells a missing value, true and false; and text without the marks of having been saved as CSV."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from driftmon.readers.arrays import count_present, map_values, null_where, spread_sample, text_array
 
 NO_TEXT = ("", "NULL", "null", "\\N", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>")
 """Missing in any column. `NA` and `None` are not: they are also Namibia and a common category."""
@@ -9,3 +14,52 @@ NO_NUMBER = (*NO_TEXT, "NA", "na", "None", "none", "Null", "NAN", "-nan", "NaT",
 BOOLEANS = {"true": True, "false": False}
 LOOSE_BOOLEANS = BOOLEANS | {"t": True, "f": False, "yes": True, "no": False, "1": True, "0": False}
 """Taken only in a column that is known to be boolean."""
+
+_SAMPLE_SIZE = 4096
+
+
+def without(spellings: tuple[str, ...], text: pa.Array) -> pa.Array:
+    """Trimmed, with those spellings as null."""
+    return _as_null(spellings, pc.utf8_trim_whitespace(text))
+
+
+def tidied(text: pa.Array, real_values: tuple[str, ...], is_untidy: bool) -> pa.Array:
+    """With spellings of null as null, but for `real_values`; and trimmed, unless it `is_untidy` by nature."""
+    spellings = tuple(spelling for spelling in NO_TEXT if spelling not in real_values)
+    return map_values(text, lambda values: _as_null(spellings, values if is_untidy else _neat(values)))
+
+
+def find_real_values(text: pa.Array) -> tuple[tuple[str, ...], bool]:
+    """What `tidied` must leave alone to give this text: spellings of null, and whether padding."""
+    sample = spread_sample(text, _SAMPLE_SIZE)
+    spelled = sample.filter(pc.is_in(sample, text_array(NO_TEXT))).to_pylist()
+    # CSV writes both as nothing, so an empty field stands for the commoner of the two.
+    is_empty_real = spelled.count("") * count_present(text) > text.null_count * len(sample)
+    real_values = tuple(value for value in NO_TEXT if value in spelled and (value or is_empty_real))
+    return real_values, not _neat(sample).equals(sample)
+
+
+def spells_booleans(text: pa.Array) -> bool:
+    sample = {value.strip().lower() for value in spread_sample(text, 16).to_pylist()} - {""}
+    return bool(sample) and sample <= BOOLEANS.keys()
+
+
+def read_booleans(text: pa.Array) -> pa.Array:
+    return map_values(text, lambda values: _booleans(without(NO_NUMBER, values)))
+
+
+def _booleans(text: pa.Array) -> pa.Array:
+    """If there are other words too, all stay text."""
+    which = pc.index_in(pc.utf8_lower(text), text_array(tuple(LOOSE_BOOLEANS)))
+    truths = pa.array(LOOSE_BOOLEANS.values(), pa.bool_()).take(which)
+    return truths if truths.null_count == text.null_count else pc.coalesce(truths.cast(pa.string()), text)
+
+
+def _as_null(spellings: tuple[str, ...], text: pa.Array) -> pa.Array:
+    return null_where(pc.is_in(text, text_array(spellings)), text)
+
+
+def _neat(text: pa.Array) -> pa.Array:
+    trimmed = pc.utf8_trim_whitespace(text)
+    # macOS stores an accent as a character of its own.
+    return pc.utf8_normalize(trimmed, "NFC") if pc.string_is_ascii(trimmed).false_count else trimmed

@@ -194,6 +194,7 @@ BOMBS = {
     "zstd": lambda: Body(_inflating(b"", b" ", 64 << 30, "zstd"), JSON, "zstd"),
     "CSV rows": lambda: Body(_inflating(b"a\n", b"1\n", 400 << 20, "zstd"), CSV, "zstd"),
     "CSV columns": lambda: Body(b"a," * 400_000 + b"\n", CSV),
+    "CSV padding": lambda: Body(b"a,b" + b"," * 4000 + b"\n" + b"1,2\n" * 1_000_000, CSV),
     "CSV value": lambda: Body(_inflating(b"a,b\n1,", b"x", 400 << 20, "zstd"), CSV, "zstd"),
     "JSON rows": lambda: Body(_inflating(b"", b"{}\n", 400 << 20, "zstd"), JSON_LINES, "zstd"),
     "JSON value": lambda: Body(_inflating(b'[{"a": "', b"x", 400 << 20, "zstd"), JSON, "zstd"),

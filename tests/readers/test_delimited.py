@@ -43,7 +43,6 @@ SAVED = {
     "two header rows": "Order,Money,\n" + CLEAN,
     "units": CLEAN.replace("paid\n", "paid\n,EUR,\n"),
     "header again": CLEAN.replace("\nFR", "\ncountry,amount,paid\nFR"),
-    "totals": CLEAN + "Total,1232.75,\n",
 }
 
 
@@ -99,6 +98,13 @@ def test_a_header_takes_the_letter_case_that_is_known(read):
     shared = reader()
     read(CLEAN, using=shared)
     assert values(read(CLEAN.replace("amount", "AMOUNT"), using=shared)) == EXPECTED
+
+
+def test_only_a_file_has_a_row_of_totals(read, caplog):
+    content = CLEAN + "Total,1232.75,\n"
+    assert values(read(content)) == EXPECTED
+    assert "totals" in caplog.text
+    assert values(reader().read_body(content.encode(), "text/csv"))["country"][-1] == "Total"
 
 
 def test_blank_lines_in_a_lone_column_are_missing_values(read):
@@ -183,6 +189,12 @@ def test_a_column_that_turns_into_words_arrives_as_text(read):
     assert values(read("k,n\nx,1\ny,2\nz,3\n", using=shared))["n"] == [1, 2, 3]
 
 
+@pytest.mark.parametrize("turn", [150, 600, 950])
+def test_a_column_that_turns_part_of_the_way_down_is_numbers_and_then_text(read, turn):
+    cells = [number + 0.5 if number < turn else f"fault {number}x" for number in range(1000)]
+    assert values(read("k,n\n" + "".join(f"x,{cell}\n" for cell in cells)))["n"] == cells
+
+
 def test_requests_of_one_row_turn_a_column_only_if_words_persist():
     shared = reader()
 
@@ -209,7 +221,8 @@ def test_a_half_written_row_is_cut_short(read, tail):
 
 def test_stray_quotes_swallow_no_rows(read):
     found = values(read('n|text\n1|"Best\n2|a 5" disk\n3|"Quoted" start\n4|plain\n'))
-    assert found["n"] == [1, 2, 3, 4]
+    assert found == {"n": [1, 2, 3, 4], "text": ['"Best', 'a 5" disk', '"Quoted" start', "plain"]}
+    assert values(read('n,text\n1,"Best\n2,a 5" disk\n3,plain\n'))["n"] == [1, 2, 3]
 
 
 def test_an_endless_quote_is_refused(read):

@@ -199,7 +199,10 @@ def test_a_training_set_may_lack_the_time_and_where_columns(tmp_path):
     (tmp_path / "train.csv").write_text("n,region\n1,eu\n2,us\n")
     using = reader(time_column="sent", where={"version": "2", "region": "eu"})
     (rows,) = using.read_file(find_files(str(tmp_path))[0], optional=("time_column", "where"))
-    assert (rows.batch["n"].to_pylist(), rows.times) == ([1], None)
+    assert (values([rows]), rows.times) == (
+        {"n": [1], "region": ["eu"], "version": [2], "sent": [None]},
+        None,
+    )
 
 
 def test_null_values_apply_to_typed_columns():

@@ -52,7 +52,7 @@ def samples(real_data):
 @pytest.mark.parametrize("name", TABLES)
 def test_text_files_read_as_pandas_reads_them(real_data, name):
     settings, options, find_times = TABLES[name]
-    frame = pd.read_csv(real_data / name, float_precision="round_trip", **options).dropna(how="all")
+    frame = pd.read_csv(real_data / name, **options).dropna(how="all")
     rows = read_location(real_data / name, **settings)
     found = values(rows)
     assert list(found) == list(frame.columns)
