@@ -1,24 +1,21 @@
 """Two sides of a column folded into the same bins, and the measures that all kinds of column share."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from driftmon import info
 from driftmon.drift import words
 from driftmon.drift.chance import Scored, is_any_telling, score_counts
+from driftmon.drift.measures import Measures, measure_all
 from driftmon.drift.report import BinDict, SurpriseDict, TermDict
 from driftmon.histograms.histogram import Floats, Integers
-from driftmon.info.divergences import js_term
 
 NOTABLE = 0.15
 """A sentence mentions the changes that make up at least this share of the JS."""
 _MOST_SURPRISES = 5
 _RARE = 0.01
-_HARDLY_EVER = 50
-CODES = 10
-"""Up to this many distinct values are a set of codes rather than a range."""
 
 
 @dataclass
@@ -36,23 +33,9 @@ class Bins:
         return score_counts(self.reference, self.current, rate, self.dependence)
 
     def has_telling_bin(self, rate: float) -> bool:
-        """Whether one bin proves a change by itself. Only kinds that can have thousands of bins need look."""
-        return False
-
-    def has_strangers(self, effect: float, rate: float) -> bool:
-        """Whether enough rows to matter, and to rule out chance, are where the column has hardly ever been."""
-        rows = float(self.reference.sum()), float(self.current.sum())
-        missing_is_new = self.current[-1] / rows[1] > _HARDLY_EVER * self.reference[-1] / rows[0]
-        before, after = (self.reference[-1], self.current[-1]) if missing_is_new else (0, 0)
-        after += self.strange_values()
-        if js_term(after / rows[1], before / rows[0]) <= effect:
-            return False
-        return is_any_telling([before], [after], rows, rate, self.dependence)
-
-    def strange_values(self) -> float:
-        """How many of the window's values are new to a column that had only a handful."""
-        is_known = self.reference[:-1] > 0
-        return float(self.current[:-1][~is_known].sum()) if np.count_nonzero(is_known) <= CODES else 0.0
+        """Whether one bin proves a change by itself."""
+        rows = [self.reference.sum(), self.current.sum()]
+        return is_any_telling(self.reference, self.current, rows, rate, self.dependence)
 
     def label(self, index: int) -> str | None:
         """None for a bin whose values are not known by name."""
@@ -82,33 +65,20 @@ class Bins:
         return [], []
 
     @cached_property
-    def smoothed_reference(self) -> Floats:
-        return _smoothed(self.reference, self.current)
+    def measures(self) -> Measures:
+        return measure_all([(self.reference, self.current)])[0]
 
-    @cached_property
+    @property
     def js_terms(self) -> Floats:
-        return np.asarray(info.js_terms(self.current, self.reference))
-
-    @cached_property
-    def kl_terms(self) -> Floats:
-        return np.asarray(info.kl_terms(self.current, self.smoothed_reference))
-
-    @cached_property
-    def entropies(self) -> list[float]:
-        """Of the reference and of the window."""
-        return list(info.entropy([self.reference, self.current]).tolist())
+        return self.measures.js_terms
 
     @property
     def kl(self) -> float:
-        return max(0.0, float(self.kl_terms.sum()))
+        return self.measures.kl
 
     @property
     def entropy_change(self) -> float:
-        return abs(self.entropies[1] - self.entropies[0])
-
-    @property
-    def psi(self) -> float:
-        return float(info.psi(_smoothed(self.current, self.reference), self.smoothed_reference))
+        return abs(self.measures.entropy - self.measures.reference_entropy)
 
     def shares(self, index: int) -> tuple[float, float]:
         """A bin's share of the reference and of the window."""
@@ -116,7 +86,7 @@ class Bins:
 
     def listed(self, most: int) -> list[BinDict]:
         """At most about `most` bins; the rest, and those with no name, are added up as one."""
-        table = np.column_stack([self.reference, self.current, self.js_terms, self.kl_terms])
+        table = np.column_stack([self.reference, self.current, self.js_terms, self.measures.kl_terms])
         named = {
             index: name for index in self.order()[:most].tolist() if (name := self.label(index)) is not None
         }
@@ -131,15 +101,14 @@ class Bins:
 
     def surprises(self) -> list[SurpriseDict]:
         """Bins that are new, or rare in the reference and much less so now, and then those that vanished."""
-        expected = self.smoothed_reference / self.smoothed_reference.sum()
-        due = expected * self.current.sum()
-        grown = (self.current > 0) & (
-            (self.reference == 0) | (expected < _RARE) & (self.current > 3 * due + 3)
+        bits, rows = self.measures.surprises, self.current.sum()
+        due = rows * np.exp2(-bits)
+        grown = np.where(
+            self.reference, (due < _RARE * rows) & (self.current > 3 * due + 3), self.current > 0
         )
         vanished = (self.current == 0) & (due >= 5)
         if not (grown | vanished).any():
             return []
-        bits = info.self_information(expected)
         ranked = np.lexsort((-self.current, -bits))
         found: list[SurpriseDict] = []
         for indices in (ranked[grown[ranked]], ranked[vanished[ranked]][::-1]):
@@ -199,9 +168,15 @@ class Bins:
         return [words.share_moved(f"{self.label(index)}", *self.shares(index))]
 
 
-def _smoothed(counts: Floats, other: Floats) -> Floats:
-    """Half a count in each bin that only the other side fills, which keeps KL finite."""
-    return np.where((counts == 0) & (other > 0), 0.5, counts)
+def measure_together(many: Iterable[Bins | None]) -> None:
+    """Work out their `measures` in a few stacks of like size, which is many times faster than one by one."""
+    stacks: dict[int, list[Bins]] = {}
+    for bins in filter(None, many):
+        stacks.setdefault(max(len(bins.current), 32).bit_length(), []).append(bins)
+    for stack in stacks.values():
+        found = measure_all([(bins.reference, bins.current) for bins in stack])
+        for bins, measures in zip(stack, found, strict=True):
+            bins.measures = measures
 
 
 def _as_count(count: float) -> float:

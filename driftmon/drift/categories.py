@@ -10,7 +10,7 @@ import numpy as np
 from driftmon import info
 from driftmon.drift import words
 from driftmon.drift.bins import NOTABLE, Bins
-from driftmon.drift.chance import Scored, is_any_telling, score_counts
+from driftmon.drift.chance import Scored, score_counts
 from driftmon.drift.settings import SHARE_ROUNDING
 from driftmon.errors import InputError
 from driftmon.histograms.align import AlignedCategories, align_categories
@@ -68,10 +68,6 @@ class CategoryBins(ValueBins):
 
     def _label(self, index: int) -> str | None:
         return self.values.name(index)
-
-    def has_telling_bin(self, rate: float) -> bool:
-        rows = [self.reference.sum(), self.current.sum()]
-        return is_any_telling(self.reference, self.current, rows, rate, self.dependence)
 
     @property
     def unseen_ratio(self) -> float | None:
@@ -175,7 +171,7 @@ def _counts_by_name(histogram: Histogram, declared: Mapping[str, float]) -> Coun
 
 def _name_numbers(histogram: NumberHistogram, declared: Mapping[str, float]) -> list[str]:
     lows, highs = histogram.bounds
-    names = [repr(low).removesuffix(".0") for low in lows.tolist()]
+    names = [words.roundest(low, low) for low in lows.tolist()]
     for name in declared:
         try:
             value = float(np.float32(name) if histogram.float32 else name)

@@ -118,13 +118,10 @@ def _score(
     scored = bins.score(judge.rate)
     if shortage:
         return ColumnScore(reference, current, shortage, bins, scored)
-    effect, rate = plan.effects[0], judge.rate * _SINGLE_BIN_SHARE
-    if scored.js > scored.noise + effect:
-        # The noise of many bins, or the restlessness of ordinary values, can hide what one bin proves.
-        if not judge.is_always_new(subject) and bins.has_strangers(effect, rate):
-            scored, judge = scored._replace(level=scored.noise), judge._replace(usual={})
-        elif scored.level > scored.noise + effect and bins.has_telling_bin(rate):
-            scored = scored._replace(level=scored.noise)
+    # The noise of many bins can hide what one of them proves.
+    is_material = min(scored.js, scored.level) > scored.noise + plan.effects[0]
+    if is_material and bins.has_telling_bin(judge.rate * _SINGLE_BIN_SHARE):
+        scored = scored._replace(level=scored.noise)
     return ColumnScore(reference, current, _verdict(subject, bins, scored, plan, judge), bins, scored)
 
 

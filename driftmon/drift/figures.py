@@ -3,7 +3,6 @@
 from copy import copy
 from dataclasses import replace
 
-from driftmon import info
 from driftmon.drift.columns import ColumnScore, describe_limit, null_ratio
 from driftmon.drift.report import ColumnDict, SegmentColumnDict
 from driftmon.drift.shapes import Shape, shape_of
@@ -11,7 +10,6 @@ from driftmon.drift.shapes import Shape, shape_of
 
 def main_figures(score: ColumnScore) -> SegmentColumnDict:
     bins = score.bins
-    reference_entropy, entropy = bins.entropies if bins else (None, None)
     verdict = score.verdict.to_dict(lambda: bins.summary() if bins else "")
     passed = [limit.check for limit in score.limits if limit.status == "drift" and limit.check]
     if passed and verdict["status"] != "drift":
@@ -22,9 +20,9 @@ def main_figures(score: ColumnScore) -> SegmentColumnDict:
         **verdict,
         "js": score.scored.js if score.scored else None,
         "kl": bins.kl if bins else None,
-        "entropy": entropy,
-        "reference_entropy": reference_entropy,
-        "cross_entropy": bins.entropies[1] + bins.kl if bins else None,
+        "entropy": bins.measures.entropy if bins else None,
+        "reference_entropy": bins.measures.reference_entropy if bins else None,
+        "cross_entropy": bins.measures.entropy + bins.kl if bins else None,
         "null_ratio": score.null_ratio,
         "reference_null_ratio": null_ratio(score.reference),
     }
@@ -46,9 +44,9 @@ def all_figures(score: ColumnScore, most_bins: int, label_information: float | N
         "reference_mean": reference_shape.mean,
         "quantiles": shape.quantiles,
         "reference_quantiles": reference_shape.quantiles,
-        "psi": score.measure("psi"),
-        "hellinger": info.hellinger(bins.current, bins.reference) if bins else None,
-        "total_variation": info.total_variation(bins.current, bins.reference) if bins else None,
+        "psi": bins.measures.psi if bins else None,
+        "hellinger": bins.measures.hellinger if bins else None,
+        "total_variation": bins.measures.total_variation if bins else None,
         "ks": ks,
         "wasserstein": wasserstein,
         "differential_entropy": shape.differential_entropy,

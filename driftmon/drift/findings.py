@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from driftmon.drift.bins import measure_together
 from driftmon.drift.check import Subject
 from driftmon.drift.columns import ColumnScore, describe_limit
 from driftmon.drift.figures import all_figures
@@ -54,6 +55,7 @@ class Scores:
         )
 
     def to_dict(self) -> FindingsDict:
+        measure_together(score.bins for score in self.columns.values())
         columns = {name: self._figures(name) for name in self.columns}
         columns = dict(sorted(columns.items(), key=lambda item: _urgency(item[1]), reverse=True))
         schema: SchemaDict = {"added": [], "removed": [], "retyped": []}

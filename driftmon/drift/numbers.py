@@ -8,15 +8,14 @@ import numpy as np
 
 from driftmon import info
 from driftmon.drift import words
-from driftmon.drift.bins import CODES, NOTABLE, Bins
+from driftmon.drift.bins import NOTABLE, Bins
 from driftmon.drift.cuts import MOST_BINS, cut
 from driftmon.drift.shapes import is_measurable, quantiles
 from driftmon.histograms.align import AlignedNumbers, align_numbers
 from driftmon.histograms.histogram import Integers, NumberHistogram
 
 _LEAST_SPIKE = 5
-_FAR = 2
-"""Times the width of the reference's range. A trend or a season does not get that far in one window."""
+_CODES = 10
 
 
 @dataclass
@@ -46,10 +45,11 @@ class NumberBins(Bins):
     def _labels(self) -> list[str]:
         cells, firsts, lasts = self._cells, self.starts[:-1], self.starts[1:] - 1
         lows, highs = cells.lows[firsts].tolist(), cells.highs[lasts].tolist()
+        is_value = ((firsts == lasts) & cells.single[firsts]).tolist()
         *edges, minimum, maximum = words.numbers([*lows, cells.minimum, cells.maximum])
         labels = []
         for index, (low, high) in enumerate(zip(lows, highs, strict=True)):
-            if self._is_value(index):
+            if is_value[index]:
                 labels.append(words.roundest(low, high))
             elif high < cells.minimum:
                 labels.append(f"< {minimum}")
@@ -63,24 +63,9 @@ class NumberBins(Bins):
     def _label(self, index: int) -> str:
         return self._labels[index]
 
-    def _is_value(self, index: int) -> bool:
-        first = self.starts[index]
-        return bool(self.starts[index + 1] == first + 1 and self._cells.single[first])
-
     @property
     def out_of_range_ratio(self) -> float:
         return float(self.outside / self.current[:-1].sum())
-
-    def strange_values(self) -> float:
-        reference, current = self.sides
-        if reference.shift == 0 and len(reference.keys) <= CODES:
-            return float(self._cells.current[self._cells.reference == 0].sum())
-        reach = _FAR * (reference.maximum - reference.minimum)
-        low, high = reference.minimum - reach, reference.maximum + reach
-        if not (current.minimum < low or current.maximum > high):
-            return 0.0
-        lows, highs = current.bounds
-        return float(current.counts[(highs < low) | (lows > high)].sum())
 
     def distances(self) -> tuple[float | None, float | None]:
         cells = self._cells
@@ -95,7 +80,7 @@ class NumberBins(Bins):
         clauses = [self._describe_spike(cell) for cell in spikes]
         cells = self._cells
         # Quantiles add nothing to a stuck value, and mean little for a handful of codes.
-        if spikes and (cells.current[spikes[0]] == cells.current.sum() or len(cells.current) <= CODES):
+        if spikes and (cells.current[spikes[0]] == cells.current.sum() or len(cells.current) <= _CODES):
             return clauses
         if cells.minimum == cells.maximum:
             share = words.percent(self.out_of_range_ratio)
@@ -104,8 +89,10 @@ class NumberBins(Bins):
                 *clauses,
             ]
         index = int(self.js_terms[:-1].argmax())
-        subject = "the value" if self._is_value(index) else "the range"
-        largest = words.share_moved(f"{subject} {self.label(index)}", *self.shares(index))
+        label = self._labels[index]
+        largest = words.share_moved(
+            f"the {'range' if ' ' in label else 'value'} {label}", *self.shares(index)
+        )
         return clauses + self._outliers(spikes) + self._movement() or [largest]
 
     def _spikes(self) -> list[int]:
@@ -120,7 +107,7 @@ class NumberBins(Bins):
 
     def _describe_spike(self, cell: int) -> str:
         cells = self._cells
-        value = words.roundest(cells.lows[cell], cells.highs[cell])
+        value = words.roundest(float(cells.lows[cell]), float(cells.highs[cell]))
         subject = f"the value {value}" if cells.single[cell] else f"values near {value}"
         before, after = cells.reference[cell] / self.reference.sum(), cells.current[cell] / self.current.sum()
         return words.share_moved(subject, before, after)

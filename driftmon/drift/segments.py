@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from driftmon.drift import words
+from driftmon.drift.bins import measure_together
 from driftmon.drift.columns import ColumnScore, fold
 from driftmon.drift.figures import main_figures
 from driftmon.drift.report import CauseDict, CulpritDict, SegmentDict
@@ -24,20 +25,23 @@ class SegmentScore:
 
     def to_dict(self, whole: Mapping[str, ColumnScore]) -> SegmentDict:
         apart = {
-            name: fold(everything, score.current).kl
+            name: fold(everything, score.current)
             for name, score in self.columns.items()
             if (everything := whole[name].current)
             and score.current
             and score.current.total
             and everything.total
         }
+        measure_together([*apart.values(), *(score.bins for score in self.columns.values())])
         return {
             "by": self.by,
             "value": self.value,
             "rows": self.rows,
             "reference_rows": self.reference_rows,
             "columns": {name: main_figures(score) for name, score in self.columns.items()},
-            "kl_from_whole": dict(sorted(apart.items(), key=lambda item: -item[1])),
+            "kl_from_whole": {
+                name: apart[name].kl for name in sorted(apart, key=lambda name: -apart[name].kl)
+            },
         }
 
 

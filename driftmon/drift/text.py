@@ -23,6 +23,7 @@ class TextBins(CategoryBins):
         terms = align_categories(reference, current)
         tokens = max(1, int(terms.reference.sum() + terms.current.sum()))
         rows = reference.total - reference.missing + current.total - current.missing
+        squares = reference.token_squares + current.token_squares
         # A missing row weighs as much as an average one, or long texts would drown it out.
         length = max(1, round(tokens / rows))
         return cls(
@@ -30,7 +31,8 @@ class TextBins(CategoryBins):
             with_missing(terms.current, current.missing * length),
             terms,
             (reference, current),
-            dependence=max(1, (reference.token_squares + current.token_squares) / tokens),
+            # The length of the rows that carry most of the variance, which are the long ones, however rare.
+            dependence=max(1, (reference.token_cubes + current.token_cubes) / max(1, squares)),
         )
 
     def has_telling_bin(self, rate: float) -> bool:
@@ -44,7 +46,7 @@ class TextBins(CategoryBins):
         return reference.missing / reference.total, current.missing / current.total
 
     def terms(self) -> tuple[list[TermDict], list[TermDict]]:
-        parts = self.kl_terms[:-1]
+        parts = self.measures.kl_terms[:-1]
         rising = np.argsort(-parts, kind="stable")[: (parts > 0).sum()]
         # A term that is gone adds nothing to KL, so the falling ones are ranked by their part of the JS.
         fell = self.current[:-1] / self.current.sum() < self.reference[:-1] / self.reference.sum()
@@ -58,7 +60,7 @@ class TextBins(CategoryBins):
                 "term": term,
                 "reference_share": min(1.0, float(self.reference[index] / reference.total)),
                 "share": min(1.0, float(self.current[index] / current.total)),
-                "kl": float(self.kl_terms[index]),
+                "kl": float(self.measures.kl_terms[index]),
             }
             for index, term in self.first_named(ranked, _MOST_TERMS)
         ]

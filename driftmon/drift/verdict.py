@@ -60,10 +60,6 @@ class Judge(NamedTuple):
     def among(self, figures: int) -> "Judge":
         return Judge(self.rate / max(1, figures), self.usual, self.warming_up, self.adjust)
 
-    def is_always_new(self, subject: Subject) -> bool:
-        """Whether it is usual for a window to share next to nothing with its reference."""
-        return subject in self.usual and self.usual[subject].cap > 0.99
-
     def verdict(
         self, subject: Subject, value: float, noise: float, level: float, effects: tuple[float, float]
     ) -> Verdict:

@@ -41,6 +41,8 @@ def _within(value: float, error: float) -> str:
 
 def roundest(low: float, high: float) -> str:
     """The number between the two that is shortest to write."""
+    if low == high:
+        return repr(low + 0.0).removesuffix(".0")
     for digits in range(1, 18):
         rounded = float(f"{low / 2 + high / 2:.{digits}g}")
         if low <= rounded <= high:

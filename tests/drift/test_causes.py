@@ -1,12 +1,15 @@
 """Pairs, segments, text and model loss."""
 
+import json
+
 import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
 from sklearn import metrics
 
-from benchmarks.calibration import logs, orders, predictions
+import driftmon
+from benchmarks.calibration import alarm_rate, logs, orders, predictions
 from tests.drift.reports import column, report, statuses
 
 OTHER_MIX = (0.1, 0.1, 0.2, 0.2, 0.4)
@@ -142,3 +145,41 @@ def test_loss_over_several_classes_covers_the_labelled_rows(rng):
 @pytest.mark.parametrize(("before", "after", "status"), [("...", "?!", "ok"), ("some words", "?!", "drift")])
 def test_text_without_words(before, after, status):
     assert column([before] * 50, [after] * 50, kind="text")["status"] == status
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(40))
+def test_awkward_tables_give_plain_json_and_no_failure(seed):
+    rng = np.random.default_rng(seed)
+    kinds = [
+        lambda rows: [None] * rows,
+        lambda rows: ["same"] * rows,
+        lambda rows: rng.integers(0, 2, rows),
+        lambda rows: rng.random(rows),
+        lambda rows: rng.choice([np.inf, np.nan, 0, 1], rows),
+        lambda rows: rng.integers(0, rng.choice([3, 10**6]), rows).astype(str),
+    ]
+
+    def table(rows):
+        return {
+            name: kinds[kind if rng.random() < 0.8 else rng.integers(6)](rows) for name, kind in usual.items()
+        }
+
+    usual = {name: rng.integers(6) for name in ("a", "b", "p", "label", "note")}
+    settings = {"pairs": [["a", "b"], ["b", "absent"]], "segments": ["label", "absent"], **MODEL}
+    sides = [table(rng.choice([0, 1, 12, 300])) for _ in range(2)]
+    result = driftmon.compare(*sides, {**settings, "columns": {"note": {"kind": "text"}}})
+    assert "failed" not in json.dumps(result.to_dict(), allow_nan=False)
+    assert all(result.summary(check.subject) for check in result.checks)
+
+
+def test_elements_of_one_list_that_move_together_raise_no_alarm(rng):
+    def baskets():
+        return {
+            "items": [
+                [int(item)] * int(size)
+                for item, size in zip(rng.integers(0, 8, 100), rng.geometric(0.2, 100), strict=True)
+            ]
+        }
+
+    assert alarm_rate(baskets, baskets, 15) <= 0.005

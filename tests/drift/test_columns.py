@@ -304,20 +304,8 @@ def test_bad_settings_name_their_cause(settings, message):
         driftmon.compare({"x": [1]}, {"x": [1]}, settings)
 
 
-@pytest.mark.parametrize(
-    ("usual_values", "stranger"),
-    [(np.arange(20, 40), -999), (np.arange(20, 40), np.nan), (np.arange(1, 4), 9)],
-)
-def test_rows_where_a_restless_column_has_never_been_drift(rng, usual_values, stranger):
-    reference, day = (
-        profile_of({"x": 1.0 * rng.choice(usual_values, 672)}),
-        1.0 * rng.choice(usual_values[:2], 24),
-    )
-
-    def status(values, usual):
-        result = score(reference, profile_of({"x": values}), ScoringSettings(), {Subject("js", "x"): usual})
-        return statuses(result.to_dict())["x"]
-
-    broken = np.append(day[6:], [stranger] * 6)
-    assert [status(values, Usual(0.9, 0.95)) for values in (day, broken)] == ["ok", "drift"]
-    assert status(broken, Usual(1, 1)) == "ok"
+def test_one_bin_can_prove_a_change_that_the_noise_of_the_rest_would_hide(rng):
+    reference, day = rng.normal(size=672), rng.normal(size=24)
+    healthy, broken = column(reference, day), column(reference, np.append(day[6:], [-999] * 6))
+    assert (healthy["status"], broken["status"]) == ("ok", "drift")
+    assert broken["threshold"] < broken["js"] < healthy["threshold"]

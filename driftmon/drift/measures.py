@@ -1,0 +1,51 @@
+"""The measures of two sides' bins, worked out for many columns at once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from driftmon import info
+from driftmon.histograms.histogram import Floats
+
+
+class Measures(NamedTuple):
+    surprises: Floats
+    """Each bin's self-information under the reference."""
+    js_terms: Floats
+    kl_terms: Floats
+    kl: float
+    reference_entropy: float
+    entropy: float
+    psi: float
+    hellinger: float
+    total_variation: float
+
+
+def measure_all(sides: Sequence[tuple[Floats, Floats]]) -> list[Measures]:
+    """For each reference and window. They are padded with empty bins, which change no measure."""
+    counts = np.zeros((2, len(sides), max(len(current) for _, current in sides)))
+    for index, (before, after) in enumerate(sides):
+        counts[0, index, : len(before)], counts[1, index, : len(after)] = before, after
+    reference, current = counts
+    # Half a count in each bin that only the other side fills keeps KL finite.
+    expected, seen = np.where((counts == 0) & (counts[::-1] > 0), 0.5, counts)
+    kl_terms = info.kl_terms(current, expected)
+    by_bin = [
+        info.self_information(expected / expected.sum(axis=1, keepdims=True)),
+        info.js_terms(current, reference),
+        kl_terms,
+    ]
+    figures = np.column_stack(
+        [
+            kl_terms.sum(axis=1).clip(0),
+            *info.entropy(counts),
+            info.psi(seen, expected),
+            info.hellinger(current, reference),
+            info.total_variation(current, reference),
+        ]
+    ).tolist()
+    return [
+        Measures._make([*(each[index, : len(after)] for each in by_bin), *figures[index]])
+        for index, (_, after) in enumerate(sides)
+    ]
