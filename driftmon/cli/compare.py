@@ -68,10 +68,10 @@ def _score(reference: str, current: str, config: Path | None, name: str | None) 
     reader = reader_for(monitor)
     with row_progress() as advance:
         before, after = (
-            count_files([location], monitor, reader, paned=False, progress=advance).total()
-            for location in (reference, current)
+            count_files([location], monitor, reader, paned=False, reference=first, progress=advance)
+            for location, first in ((reference, True), (current, False))
         )
-    return score(before, after, monitor)
+    return score(before.total(), after.total(), monitor)
 
 
 def _print(reference: str, current: str, report: "ReportDict", alerts: "Sequence[Alert]") -> None:

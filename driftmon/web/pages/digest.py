@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from driftmon.drift.check import Subject
-from driftmon.drift.report import CauseDict, ReportDict
+from driftmon.drift.report import CauseDict, ReportDict, SegmentDict
 from driftmon.monitor.snapshot import Alert, Event
 from driftmon.web.pages.wording import count, name_subject, sentence, spoken, verdict
 
@@ -87,6 +87,16 @@ def happenings(events: Iterable[Event]) -> list[Happening]:
     ]
 
 
+def ranked_segments(report: ReportDict) -> list[SegmentDict]:
+    """By their worst drift, then by size."""
+
+    def rank(segment: SegmentDict) -> tuple[float, int]:
+        drifts = (column["js"] or 0 for column in segment["columns"].values() if column["severity"])
+        return max(drifts, default=0), segment["rows"]
+
+    return sorted(report["segments"], key=rank, reverse=True)
+
+
 def tally(report: ReportDict) -> dict[str, int]:
     """How many columns have each verdict, worst first."""
     counts = Counter(map(verdict, report["columns"].values()))
@@ -126,10 +136,11 @@ def headline(report: ReportDict | None, alerts: Iterable[Alert]) -> str:
     columns = {subject.column for subject in subjects if subject.measure not in ("schema", "relation")} - {""}
     measures = Counter(subject.measure for subject in subjects)
     counts = tally(report) if report else {}
+    watched = max(sum(counts.values()) - counts.get("skipped", 0), len(columns))
     parts = {
         "the feed stalled": measures["stalled"],
         "row volume is unusual": measures["volume"],
-        f"{len(columns):,} of {count(max(sum(counts.values()), len(columns)), 'column')} drifted": columns,
+        f"{len(columns):,} of {count(watched, 'column')} drifted": columns,
         f"{count(measures['relation'], 'relation')} changed": measures["relation"],
         "the model's loss rose": measures["loss"],
         "the schema changed": measures["schema"],

@@ -1,0 +1,131 @@
+import json
+import os
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import typer
+from rich.cells import cell_len
+from scipy.spatial.distance import jensenshannon
+from typer.testing import CliRunner
+
+from driftmon.cli import demo_stream
+from driftmon.cli.compare import compare
+from tests.support.daemon import run_cli
+
+RANDOM = np.random.default_rng(0)
+NORMAL = {"x": RANDOM.normal(size=20_000)}
+CURRENTS = {
+    "same": {"x": RANDOM.normal(size=20_000)},
+    "warning": {"x": RANDOM.normal(0.37, size=20_000)},
+    "critical": {"x": RANDOM.normal(2, size=20_000)},
+    "added": {"x": RANDOM.normal(size=20_000), "y": np.ones(20_000)},
+    "tiny": {"x": [0.5]},
+}
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    app = typer.Typer()
+    app.command()(compare)
+
+    def run(reference, current, *options):
+        pq.write_table(pa.table(reference), "before.parquet")
+        pq.write_table(pa.table(current), "after.parquet")
+        arguments = ["before.parquet", "after.parquet", *options]
+        return CliRunner().invoke(app, arguments, env={"COLUMNS": "80"}, catch_exceptions=False)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("options", "failing"),
+    [
+        ([], {"warning", "critical", "added", "tiny"}),
+        (["--fail-on", "drift"], {"warning", "critical", "tiny"}),
+        (["--fail-on", "critical"], {"critical", "tiny"}),
+        (["--fail-on", "schema"], {"added"}),
+        (["--fail-on", "never"], set()),
+    ],
+)
+def test_exit_statuses(run, options, failing):
+    statuses = {name: run(NORMAL, current, *options).exit_code for name, current in CURRENTS.items()}
+    assert statuses == {name: int(name in failing) for name in CURRENTS}
+
+
+def test_json_holds_the_textbook_figure(run):
+    result = run({"c": ["a"] * 500 + ["b"] * 500}, {"c": ["a"] * 900 + ["b"] * 100}, "--json")
+    column = json.loads(result.stdout)["columns"]["c"]
+    assert column["js"] == pytest.approx(jensenshannon([5, 5], [9, 1], base=2) ** 2)
+    assert (column["status"], result.exit_code) == ("drift", 1)
+
+
+def test_hundreds_of_awkward_names_fit_80_characters_with_the_drifted_first(run):
+    awkward = ["long_" * 40 + "end", "金額" * 30, "[bold]x[/bold] :smile:", "\x1b]0;title\x07\nforged"]
+    names = [f"steady_{number}" for number in range(300)] + awkward
+    random = np.random.default_rng(1)
+    reference = {name: random.normal(size=1_000) for name in names}
+    current = {name: random.normal(3 * (name in awkward), size=1_000) for name in names}
+    output = run(reference, current).stdout
+    lines = output.splitlines()
+    assert max(map(cell_len, lines)) <= 80
+    assert len(lines) < 80
+    assert all(line.isprintable() and line == line.rstrip() for line in lines)
+    first = next(number for number, line in enumerate(lines) if line.startswith("column")) + 1
+    assert [" critical " in line for line in lines[first : first + 5]] == [True] * 4 + [False]
+    assert "[bold]x[/bold] :smile:" in output
+    assert "long_end  critical" in output
+    assert lines[-1] == "4 of 304 columns drifted."
+
+
+def test_a_configuration_brings_causes_pairs_and_the_model(run, tmp_path):
+    (tmp_path / "config.yaml").write_text(json.dumps({"monitors": demo_stream.MONITORS}))
+    random = np.random.default_rng(2)
+    reference = demo_stream.checkout(random, 20_000)
+    current = demo_stream.checkout(random, 8_000, demo_stream.INCIDENTS[0]).drop_columns("items")
+    output = run(reference, current, "--config", "config.yaml", "--monitor", "checkout").stdout
+    for words in ("What changed", "Cause:", "android", "Removed: items", "country with currency", "baseline"):
+        assert words in output
+
+
+def test_a_configured_limit_fails_the_comparison(run, tmp_path):
+    (tmp_path / "config.yaml").write_text("monitors: [{name: m, alert: {null_ratio: 0.001}}]")
+    current = {"x": np.where(np.arange(20_000) < 100, np.nan, NORMAL["x"])}
+    assert run(NORMAL, current).exit_code == 0
+    result = run(NORMAL, current, "--config", "config.yaml")
+    assert result.exit_code == 1
+    assert "x (missing values)" in result.stdout
+
+
+def test_what_was_not_judged_has_its_reason(run):
+    table = NORMAL | {"when": pa.array(np.arange(20_000), pa.timestamp("s"))}
+    reason = json.loads(run(table, table, "--json").stdout)["columns"]["when"]["reason"]
+    assert reason[1:] in " ".join(run(table, table).stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["data.csv", "absent.csv"], "absent.csv"),
+        (["data.csv", "data.csv", "--html", "no/report.html"], "cannot write no/report.html"),
+        (["data.csv", "data.csv", "--fail-on", "whim"], "whim"),
+    ],
+)
+def test_bad_input_exits_with_2_and_names_the_cause(tmp_path, arguments, cause):
+    (tmp_path / "data.csv").write_text("x\n1\n2\n")
+    result = run_cli("compare", *arguments, cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert cause in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_a_run_imports_nothing_that_it_does_not_need(tmp_path):
+    pq.write_table(pa.table(NORMAL), tmp_path / "data.parquet")
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    result = run_cli("compare", "data.parquet", "data.parquet", cwd=tmp_path, env=environment)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert result.returncode == 0
+    assert "numpy" in imported
+    assert not imported & {"jinja2", "starlette", "uvicorn", "apscheduler", "scipy.stats", "pyarrow.dataset"}
