@@ -9,7 +9,7 @@ import numpy as np
 from driftmon.drift import words
 from driftmon.drift.bins import Bins
 from driftmon.drift.categories import fold_categories, fold_declared, with_missing
-from driftmon.drift.chance import Scored
+from driftmon.drift.chance import Scored, score_counts
 from driftmon.drift.check import Subject
 from driftmon.drift.numbers import NumberBins
 from driftmon.drift.skipping import reason_to_skip
@@ -112,10 +112,11 @@ def _score(
         if shortage and not current.total:
             return ColumnScore(reference, current, shortage)
         bins = fold(reference, current)
-    if current.total > rows > 0:
-        # A list's elements may move as one, and most elements are in the longer lists.
-        bins.dependence *= 2 * current.total / rows
     scored = bins.score(judge.rate)
+    if current.total > rows > 0:
+        scored = scored._replace(
+            level=max(scored.level, _level_of_lists(bins, current.total / rows, judge.rate))
+        )
     if shortage:
         return ColumnScore(reference, current, shortage, bins, scored)
     # The noise of many bins can hide what one of them proves.
@@ -123,6 +124,17 @@ def _score(
     if is_material and bins.has_telling_bin(judge.rate * _SINGLE_BIN_SHARE):
         scored = scored._replace(level=scored.noise)
     return ColumnScore(reference, current, _verdict(subject, bins, scored, plan, judge), bins, scored)
+
+
+def _level_of_lists(bins: Bins, mean_length: float, rate: float) -> float:
+    """The elements of a list may all be alike, and then say no more than one does."""
+    # Most elements are in the longer lists.
+    alike = 2 * mean_length - 1
+    level = score_counts(
+        np.ceil(bins.reference / alike), np.ceil(bins.current / alike), rate, bins.dependence
+    ).level
+    bins.dependence *= alike
+    return level
 
 
 def _verdict(subject: Subject, bins: Bins, scored: Scored, plan: Plan, judge: Judge) -> Verdict:

@@ -183,3 +183,4 @@ def test_elements_of_one_list_that_move_together_raise_no_alarm(rng):
         }
 
     assert alarm_rate(baskets, baskets, 15) <= 0.005
+    assert statuses(report(baskets(), {"items": [[0, 0, 1, 2]] * 100}))["items[]"] == "drift"
