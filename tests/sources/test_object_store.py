@@ -1,6 +1,6 @@
-from tests.readers.test_files import store  # noqa: F401
 from tests.sources.folder import Watched, lines
 from tests.sources.test_files import parquet
+from tests.support.s3 import store  # noqa: F401
 
 
 def test_objects_that_arrive_grow_move_and_break(store, watched):  # noqa: F811
