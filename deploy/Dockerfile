@@ -6,7 +6,7 @@ ENV PATH=/opt/driftmon/bin:$PATH NUMBA_CPU_NAME=generic
 FROM base AS build
 COPY . /source
 RUN python -m venv /opt/driftmon && /opt/driftmon/bin/pip install --no-cache-dir "/source[kafka]"
-RUN /opt/driftmon/bin/python /source/deploy/compile_kernels.py
+RUN /opt/driftmon/bin/python -c "from driftmon.drift.warm import warm_up; warm_up()"
 
 FROM base
 COPY --from=build /opt/driftmon /opt/driftmon
