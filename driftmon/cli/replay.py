@@ -8,6 +8,7 @@ import typer
 
 from driftmon.cli.options import ConfigArgument, HtmlOption, JsonOption, MonitorOption, row_progress
 from driftmon.errors import InputError
+from driftmon.times import now
 
 if TYPE_CHECKING:
     from driftmon.config import MonitorConfig
@@ -77,9 +78,16 @@ def _load(settings: "MonitorConfig", data: list[str], config: Path) -> "Replay":
 
 
 def _noting(newest: list[int]) -> Callable[[Any], None]:
+    """Notes each batch's latest time, unless that is still to come."""
     import pyarrow.compute as pc
 
-    return lambda times: newest.extend(filter(None, [pc.max(times).as_py()]))
+    present = now()
+
+    def note(times: Any) -> None:
+        if (latest := pc.max(times.filter(pc.less(times, present))).as_py()) is not None:
+            newest.append(latest)
+
+    return note
 
 
 def _to_json(step: "Step") -> dict[str, Any]:

@@ -88,7 +88,7 @@ class Timeline:
             share = percent(alerting / len(states))
             return f"{count(alerts, 'alert')} would have fired, in {count(alerting, 'window')} ({share})."
         if "ok" in states:
-            return f"No alert would have fired in the {count(states.count('ok'), 'window')} that could be judged."
+            return f"No alert would have fired; {count(states.count('ok'), 'window')} could be judged."
         return (
             "No window could be judged: each needs enough rows, and the reference must first warm up "
             f"({WARM_UP_WINDOWS} windows for a moving one). Try more history, or another `window`."

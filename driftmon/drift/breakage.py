@@ -18,7 +18,7 @@ _FAR_RANGES = 1
 
 
 def signs_of_breakage(reference: Profile, current: Profile, settings: ScoringSettings) -> Iterator[Check]:
-    """Each sign is the JS of two bins, the suspect rows and the rest. Its line is out of reach if it can be chance."""
+    """A sign is the JS of two bins: the suspect rows and the rest. It has no line if it can be chance."""
     before, after = reference.columns, current.columns
     evidence = log(len(SIGNS) * max(len(after), 1) / settings.alert.false_alarm_rate)
     for name, column in after.items():
@@ -64,7 +64,7 @@ def _log_likelihood_ratio(old: tuple[int, int], new: tuple[int, int]) -> float:
 
 
 def _divergence(first: float, second: float, weight: float) -> float:
-    """JS between two shares, the first with that weight. Plain floats are many times faster here than arrays."""
+    """JS between two shares, the first with that weight. Floats are far faster here than arrays."""
     mixed = weight * first + (1 - weight) * second
     return _entropy(mixed) - weight * _entropy(first) - (1 - weight) * _entropy(second)
 

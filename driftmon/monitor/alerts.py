@@ -53,7 +53,7 @@ class Alerts:
                 return check
             self._true_lines[check.subject] = check
             own = usual.get(check.subject) if usual else None
-            restless = own is not None and check.warning <= min(check.noise + own.excess, own.cap)
+            restless = own is not None and check.warning == min(check.noise + own.excess, own.cap)
             height = _EASED_USUAL_HEIGHT if restless else _EASED_HEIGHT
             lowered = check._replace(warning=_eased(check.warning, check.noise, height))
             if check.critical is not None and raised.alert.severity == "critical":

@@ -5,6 +5,7 @@ from dataclasses import replace
 from math import sqrt
 from statistics import median
 
+from driftmon.drift.breakage import signs_of_breakage
 from driftmon.drift.check import Check, Subject
 from driftmon.drift.report import Report
 from driftmon.drift.score import score
@@ -150,7 +151,9 @@ class Judge:
                     return False
             return bool(self._windows.span or learning) and needs_reference(subject, self._settings)
 
-        trial = Trial(self._settings, current, usual, is_warming_up, self.alerts.easing(window.end, usual))
+        trial = Trial(
+            self._settings, current, self.ranges, is_warming_up, self.alerts.easing(window.end, usual)
+        )
         return trial.run(reference, {column for column, past in pasts.items() if past.onset is not None})
 
     def _record_faults(self, window: Interval, verdict: Verdict) -> None:
@@ -189,7 +192,9 @@ class Judge:
         self._learned_until, self._judged = window.end, self._judged + 1
         if not self._windows.span:
             return  # Learned from live scores, a skew that is there from the first day would become usual.
-        checks = [check for check in verdict.report.checks if self._is_learned(check.subject)]
+        checks = [
+            check for check in (*verdict.report.checks, *verdict.signs) if self._is_learned(check.subject)
+        ]
         samples = {check.subject: sample_of(check) for check in checks}
         frozen = list(filter(self.concerning(verdict.drifted), samples)) if verdict.drifted else []
         for subject in frozen:
@@ -201,7 +206,8 @@ class Judge:
         return subject.measure in LEARNED_MEASURES and needs_reference(subject, self._settings)
 
     def _learned_checks(self, reference: Profile, current: Profile) -> Iterable[Check]:
-        checks = score(reference, current, self._settings).checks
+        signs = signs_of_breakage(reference, current, self._settings)
+        checks = (*score(reference, current, self._settings).checks, *signs)
         return [check for check in checks if self._is_learned(check.subject)]
 
     def columns_of(self, subject: Subject) -> Sequence[str]:

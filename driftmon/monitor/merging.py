@@ -48,6 +48,9 @@ class Merger:
         self._bytes -= self._cache.pop(name, (None, 0))[1]
 
     def load(self, name: str) -> Profile:
+        return _handed_out(self._part(name))
+
+    def _part(self, name: str) -> Profile:
         return self._remembered(name, lambda: self._load(name))
 
     def _load(self, name: str) -> Profile:
@@ -57,7 +60,7 @@ class Merger:
         return profile.conformed(self._counting)
 
     def read(self, names: Iterable[str]) -> Profile:
-        return self.combine(map(self.load, names))
+        return self.combine(map(self._part, names))
 
     def combine(self, profiles: Iterable[Profile]) -> Profile:
         """Merge any number of profiles, with few of them in memory at a time."""
@@ -71,11 +74,12 @@ class Merger:
 
     def merge(self, pieces: Sequence[Piece]) -> Profile:
         """The merge of pieces that are in order of time."""
-        if not pieces:
-            return self.empty
+        return _handed_out(self._merge(pieces)) if pieces else self.empty
+
+    def _merge(self, pieces: Sequence[Piece]) -> Profile:
         if len(pieces) == 1 and not pieces[0].holes:
             parts = pieces[0].parts
-            return self.load(parts[0]) if len(parts) == 1 else self.read(parts)
+            return self._part(parts[0]) if len(parts) == 1 else self.read(parts)
         return self._remembered(tuple(pieces), lambda: self.combine(self._branches(pieces)))
 
     def _branches(self, pieces: Sequence[Piece]) -> Iterator[Profile]:
@@ -85,7 +89,7 @@ class Merger:
         if len(pieces) <= _BRANCHES or (
             len(pieces) <= _AT_ONCE and sum(piece.rows for piece in pieces) <= _FEW_ROWS
         ):
-            yield from (self.merge([piece]) for piece in pieces)
+            yield from (self._merge([piece]) for piece in pieces)
             return
         width = self._pane
         while width * _BRANCHES <= pieces[-1].start - pieces[0].start:
@@ -93,7 +97,7 @@ class Merger:
         groups = [list(group) for _, group in groupby(pieces, key=lambda piece: piece.start // width)]
         if len(groups) == 1:
             groups = [[piece] for piece in pieces]
-        yield from map(self.merge, groups)
+        yield from map(self._merge, groups)
 
     def _remembered(self, key: Hashable, make: Callable[[], Profile]) -> Profile:
         if found := self._cache.get(key):
@@ -106,3 +110,8 @@ class Merger:
         while self._bytes > _CACHE_BYTES or len(self._cache) > _CACHE_ENTRIES:
             self._bytes -= self._cache.popitem(last=False)[1][1]
         return profile
+
+
+def _handed_out(profile: Profile) -> Profile:
+    # Reading a profile's columns unpacks them to many times the size, which must not stay in the cache.
+    return Profile.of(profile.plan, profile.counts)

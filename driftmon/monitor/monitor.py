@@ -293,6 +293,7 @@ class Monitor:
         return Snapshot(
             name=self._settings.name,
             zone=self._settings.zone,
+            every=self.grid.every,
             rows=progress.rows,
             late_rows=progress.late_rows,
             future_rows=progress.future_rows,

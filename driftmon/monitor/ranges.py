@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from driftmon.drift.breakage import SIGNS
 from driftmon.drift.check import Check, Subject
 from driftmon.drift.usual import Usual, usual_ranges
 from driftmon.histograms.profile import Profile
 from driftmon.monitor.storage import Series, Storage
 from driftmon.monitor.windows import WARM_UP_WINDOWS
 
-LEARNED_MEASURES = frozenset({"js", "relation", "loss"})
+LEARNED_MEASURES = SIGNS | {"js", "relation", "loss"}
 FEWEST_WINDOWS = 3
 _WINDOWS_PER_CHECKPOINT = 100
 
@@ -51,6 +52,10 @@ class Ranges:
             subjects = [subject for subject, wanted in zip(self._rows, ready.tolist(), strict=True) if wanted]
             self._usual = dict(zip(subjects, usual_ranges(samples[..., 0], samples[..., 1]), strict=True))
         return self._usual
+
+    def largest(self, subject: Subject) -> float:
+        row = self._rows.get(subject)
+        return 0.0 if row is None else float(self._held(row)[:, 1].max())
 
     def learn(self, samples: Mapping[Subject, Sample]) -> None:
         self._append(samples)
@@ -136,7 +141,7 @@ def left_out_samples(
     return {
         subject: found * -(-WARM_UP_WINDOWS // len(found))
         for subject, found in samples.items()
-        if len(found) >= FEWEST_WINDOWS
+        if len(found) >= FEWEST_WINDOWS or subject.measure in SIGNS
     }
 
 

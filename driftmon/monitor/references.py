@@ -140,7 +140,7 @@ class MovingReference(Reference):
         for slot in self._main.stretches:
             found = self._blocks.overlapping(slot)
             if found and (found[0].start < slot.start or found[-1].end > slot.end):
-                margin = max(block.end - block.start for block in found) // 2
+                margin = max(block.end - block.start for block in found)
                 around = self._blocks.overlapping(Interval(slot.start - margin, slot.end + margin))
                 return self._blocks.merged(around[:1]), self._blocks.merged(around[-1:])
         return None

@@ -40,6 +40,7 @@ class Score(NamedTuple):
 class Snapshot:
     name: str
     zone: str = "UTC"
+    every: int | None = None
     rows: int = 0
     late_rows: int = 0
     future_rows: int = 0

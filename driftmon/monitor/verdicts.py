@@ -4,13 +4,17 @@ from collections.abc import Callable, Collection, Container, Iterable, Mapping, 
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from driftmon.drift.breakage import signs_of_breakage
 from driftmon.drift.check import Check, Subject
 from driftmon.drift.report import Report
 from driftmon.drift.score import score
 from driftmon.drift.settings import ScoringSettings
-from driftmon.drift.usual import Usual
 from driftmon.histograms.profile import Profile
+from driftmon.monitor.ranges import Ranges
 from driftmon.monitor.references import Reference
+
+_UNHEARD_OF = 3
+"""Times the largest that a sign of breakage has been in healthy windows."""
 
 
 def columns_of(subject: Subject, settings: ScoringSettings) -> Sequence[str]:
@@ -31,6 +35,7 @@ class Verdict(NamedTuple):
     reference: Profile
     checks: Sequence[Check]
     """Those of the report that are not warming up."""
+    signs: Sequence[Check]
     drifted: Mapping[str, float]
     """The columns that differ from their reference, with how far the worst check is above its noise."""
 
@@ -47,7 +52,7 @@ class _Where(Container[Subject]):
 class Trial:
     settings: ScoringSettings
     current: Profile
-    usual: Mapping[Subject, Usual]
+    ranges: Ranges
     is_warming_up: Callable[[Subject], bool]
     ease: Callable[[Check], Check]
 
@@ -69,14 +74,21 @@ class Trial:
         def waits(subject: Subject) -> bool:
             return self.is_warming_up(subject) or subject.column in unsure or subject.paired_with in unsure
 
-        report = score(reference, self.current, self.settings, self.usual, _Where(waits), self.ease)
+        usual = self.ranges.usual
+        signs = list(signs_of_breakage(reference, self.current, self.settings))
+        if broken := {Subject("js", sign.subject.column) for sign in signs if self._is_unheard_of(sign)}:
+            usual = {subject: found for subject, found in usual.items() if subject not in broken}
+        report = score(reference, self.current, self.settings, usual, _Where(waits), self.ease)
         checks = [check for check in report.checks if not waits(check.subject)]
         drifted: dict[str, float] = {}
         for check in checks:
             if check.severity and needs_reference(check.subject, self.settings):
                 for column in columns_of(check.subject, self.settings):
                     drifted[column] = max(drifted.get(column, 0.0), check.value - check.noise)
-        return Verdict(report, reference, checks, drifted)
+        return Verdict(report, reference, checks, signs, drifted)
+
+    def _is_unheard_of(self, sign: Check) -> bool:
+        return sign.value > sign.warning and sign.value > _UNHEARD_OF * self.ranges.largest(sign.subject)
 
     def _explained(self, columns: Iterable[str], first: Verdict, second: Verdict) -> set[str]:
         # Passing is not enough, since anything passes against too few rows: the fit must be far better.

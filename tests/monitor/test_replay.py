@@ -1,0 +1,119 @@
+"""`driftmon replay`, on made-up and on real history."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import typer
+import yaml
+from typer.testing import CliRunner
+
+from driftmon.cli import replay as command
+from tests.support.daemon import run_cli
+
+SLIDING = {"type": "sliding", "span": "28d"}
+
+
+@pytest.fixture
+def configure(tmp_path):
+    def configure(**settings):
+        file = tmp_path / "driftmon.yaml"
+        file.write_text(yaml.safe_dump({"monitors": [{"name": "test", "window": "1d", **settings}]}))
+        return file
+
+    return configure
+
+
+def replay(*arguments):
+    app = typer.Typer()
+    app.command()(command.replay)
+    result = CliRunner().invoke(app, list(map(str, arguments)), env={"COLUMNS": "80"}, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+def alerts_by_day(config, data):
+    """What alerts or has drifted in each window."""
+    found = {}
+    for report in map(json.loads, replay(config, data, "--json").stdout.splitlines()):
+        drifted = {name for name, column in report["columns"].items() if column["status"] == "drift"}
+        assert drifted <= {alert["column"] for alert in report["alerts"]}
+        found[report["window_start"][:10]] = {
+            alert["column"] or alert["measure"] for alert in report["alerts"]
+        }
+    return found
+
+
+@pytest.fixture
+def history(tmp_path):
+    """Thirty and a quarter days, shuffled, with a fault on the 21st, no rows on the 25th and three bad times."""
+    rng = np.random.default_rng(0)
+    times = pd.Series(pd.date_range("2024-01-01", "2024-01-31 06:00", freq="5min"))
+    frame = pd.DataFrame({"at": times, "[b]x\x1b": rng.normal(3 * (times.dt.day == 21), 1)})[
+        times.dt.day != 25
+    ]
+    frame.loc[:2, "at"] = pd.to_datetime(["1970-01-01", "2099-01-01", None])
+    frame.sample(frac=1, random_state=0).to_parquet(tmp_path / "history.parquet", index=False)
+    return tmp_path / "history.parquet"
+
+
+def test_json_has_a_report_for_every_window(configure, history):
+    found = alerts_by_day(configure(time_column="at"), history)
+    assert list(found) == [f"2024-01-{day:02}" for day in range(1, 32)]
+    assert {day: names for day, names in found.items() if names} == {
+        "2024-01-21": {"[b]x\x1b"},
+        "2024-01-25": {"volume"},
+    }
+
+
+def test_the_timeline_and_the_page_say_what_fired(configure, history, tmp_path):
+    result = replay(configure(time_column="at"), history, "--html", tmp_path / "replay.html")
+    lines = result.stdout.splitlines()
+    assert lines[1] == "." * 15 + "-----#---!------"
+    assert "2024-01-21" in lines
+    assert "[b]x\\x1b" in result.stdout
+    assert lines[-1] == "2 alerts would have fired, in 2 windows (6.5%)."
+    assert max(map(len, lines)) <= 80
+    assert "1 row with no time" in result.stderr
+    assert "2 rows dated far from all others" in result.stderr
+    assert "row volume" in (tmp_path / "replay.html").read_text()
+
+
+def test_without_a_time_column_it_says_so(configure, history):
+    result = run_cli("replay", configure(), history)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "`time_column`" in result.stderr
+
+
+@pytest.mark.parametrize("reference", [SLIDING, {"type": "auto"}])
+def test_bike_sharing_is_quiet_but_for_its_faults(configure, real_data, reference):
+    calendar = ["instant", "season", "yr", "mnth", "hr", "holiday", "weekday", "workingday"]
+    config = configure(
+        time_column="dteday", reference=reference, columns={name: {"ignore": True} for name in calendar}
+    )
+    found = alerts_by_day(config, real_data / "bike-sharing/hour.csv")
+    assert len(found) == 731
+    assert sum(map(bool, found.values())) <= 0.05 * 731
+    assert "hum" in found["2011-03-10"]
+    assert "atemp" in found["2012-08-17"]
+
+
+def test_the_change_in_elec2_fires_within_a_day_and_not_for_ever(configure, real_data, tmp_path):
+    frame = pd.read_csv(real_data / "elec2/elec.csv", nrows=24_000)
+    frame["at"] = pd.date_range("1996-05-07", periods=len(frame), freq="30min")
+    frame.to_parquet(tmp_path / "elec.parquet")
+    found = alerts_by_day(configure(time_column="at", reference=SLIDING), tmp_path / "elec.parquet")
+    firing = [day for day, names in enumerate(found.values()) if "vicprice" in names]
+    assert firing == list(range(17_424 // 48, 17_424 // 48 + 28))
+
+
+@pytest.mark.parametrize("reference", [SLIDING, {"type": "auto"}])
+@pytest.mark.parametrize(
+    ("colour", "time"), [("yellow", "tpepPickupDateTime"), ("green", "lpepPickupDatetime")]
+)
+def test_the_blizzard_raises_the_volume_alert(configure, real_data, reference, colour, time):
+    config = configure(time_column=time, reference=reference)
+    found = alerts_by_day(config, real_data / f"nyc-taxi/{colour}TaxiData.csv")
+    assert found.pop("2016-01-23") == {"volume"}
+    assert {day for day, names in found.items() if names} <= {"2016-01-24"}
