@@ -187,8 +187,8 @@ def _can_split(rings: Any, start: int, shift: int, first: int, second: int) -> b
 def _split(side: Side, ring: Integers, start: int, pieces: Integers) -> None:
     """Spread the count in `pieces[0]` over all pieces as the ring is spread, within the side's own range.
 
-    A repeated value stands far above the other cell of its position. The commonest such value is served first,
-    or what other buckets add to the stretch would smear it.
+    A repeated value fills one cell of its position, where a crowd fills both. The commonest such value is
+    served first, or what other buckets add to the stretch would smear it.
     """
     count, peak, peak_piece = pieces[0], 0, 0
     least, greatest = key_of(side[3]) >> RING_SHIFT, key_of(side[4]) >> RING_SHIFT
@@ -197,7 +197,8 @@ def _split(side: Side, ring: Integers, start: int, pieces: Integers) -> None:
         cell = 2 * (position % RING_POSITIONS)
         more, fewer = max(ring[cell], ring[cell + 1]), min(ring[cell], ring[cell + 1])
         pieces[piece] = more + fewer if least <= position <= greatest else 0
-        if pieces[piece] and more > max(peak, 3 * fewer + 8):
+        is_repeated = more > 3 * fewer + 8 or more >= _SINGLE_SHARE * count
+        if pieces[piece] and is_repeated and more > peak:
             peak, peak_piece = more, piece
     pieces[peak_piece] -= peak
     peak = min(peak, count)

@@ -165,7 +165,7 @@ def _decode_layout(text: str) -> Layout:
     origins, slots = _adapter(tuple[dict[str, Origin], list[Slot]]).validate_json(text)
     for role, form, columns in slots:
         forms, width = (FORMS.values(), 1) if role == "column" else (_JOINT_FORMS, 2)
-        _require(form in forms and len(columns) == width and columns[0] in origins, "a record is of nothing")
+        _require(form in forms and len(columns) == width, "a record is of nothing")
     _require(len(set(slots)) == len(slots), "a record comes twice")
     _require(all(len(name) <= limits.NAME_BYTES + 8 for name in origins), "a column's name is too long")
     _require(all(len(origin.parents) <= limits.NESTING for origin in origins.values()), "it nests too deep")

@@ -1,6 +1,7 @@
 """Tables as callers have them, turned into Arrow record batches."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -44,10 +45,13 @@ def _array_of(name: Any, values: Any) -> pa.Array | pa.ChunkedArray:
         return values
     if isinstance(values, str | bytes | Mapping) or not hasattr(values, "__len__"):
         raise InputError(f"column {name!r} is a {type(values).__name__}, not a list or array of values")
-    try:
+    refusals = (pa.ArrowException, OverflowError, TypeError, ValueError)
+    with suppress(*refusals):
         return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError, ValueError):
-        return pa.array([_text_of(value) for value in values], pa.large_string())
+    # Such as a sparse pandas column, or a NumPy array of vectors.
+    with suppress(*refusals):
+        return pa.array(list(values), from_pandas=True)
+    return pa.array([_text_of(value) for value in values], pa.large_string())
 
 
 def _text_of(value: Any) -> str | None:

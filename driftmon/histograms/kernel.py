@@ -8,8 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding as llvm
 import numba
-from numba.core import caching
+from numba.core import caching, codegen, compiler
 from numba.core.runtime import rtsys
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -26,10 +27,10 @@ def kernel(function: _Function) -> _Function:
 
 def subkernel(function: _Function) -> _Function:
     """Compile a function that only kernels call and that allocates nothing, so needs no reference counts."""
-    return cast(_Function, _compile(function, no_cpython_wrapper=True, _nrt=False))
+    return cast(_Function, _compile(function, no_cpython_wrapper=True, _nrt=False, pipeline_class=_LinkOnly))
 
 
-def _compile(function: Callable[..., Any], **options: bool) -> Any:
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
     compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     template_for = compiled.get_call_template
     # numba would compile the function again for each constant that a kernel passes to it.
@@ -37,6 +38,32 @@ def _compile(function: Callable[..., Any], **options: bool) -> Any:
         tuple(map(numba.types.unliteral, arguments)), keywords
     )
     return compiled
+
+
+class _UnfinishedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        # The engine needs no machine code of it, only the variables that numba sets up for each function.
+        whole = self._final_module
+        names = [each.name for each in whole.global_variables if "NumbaEnv" in each.name]
+        self._final_module = llvm.parse_assembly(
+            "\n".join(f'@"{name}" = common global i64 0' for name in names)
+        )
+        super()._finalize_final_module()
+        self._variables, self._final_module = self._final_module, whole
+
+
+class _LinkOnly(compiler.Compiler):  # type: ignore[misc]
+    """Leaves optimisation to the calling kernel. numba would repeat it at each level, taking twice as long."""
+
+    def define_pipelines(self) -> Any:
+        self.state.library = _UnfinishedLibrary(self.state.targetctx.codegen(), "subkernel")
+        return super().define_pipelines()
 
 
 class _BesideSource(caching.InTreeCacheLocator):  # type: ignore[misc]

@@ -61,8 +61,12 @@ def ring_cell(key: int) -> int:
 @subkernel
 def bounds_of(start: int, width: int, minimum: float, maximum: float) -> tuple[float, float]:
     # Nothing but the very tiniest numbers shares the bucket of zero.
-    low, high = value_of(start), value_of(start | ((1 << width) - 1) if start else 0)
-    return min(max(low, minimum), maximum), max(min(high, maximum), minimum)
+    end = start | ((1 << width) - 1) if start else 0
+    low, high = value_of(start), value_of(end)
+    # Near 1 there are more keys than floats, so a bound can round to a float of the next bucket.
+    low = float_of(bits_of(low) + (1 if start > 0 else -1)) if key_of(low) < start else low
+    high = float_of(bits_of(high) - (1 if end > 0 else -1)) if key_of(high) > end else high
+    return min(max(min(low, high), minimum), maximum), max(min(high, maximum), minimum)
 
 
 @kernel

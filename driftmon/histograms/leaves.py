@@ -13,7 +13,14 @@ from driftmon.errors import LimitError
 from driftmon.histograms.histogram import Integers
 from driftmon.histograms.layout import Origin
 
-_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
+_LISTS = (
+    pa.MapType,
+    pa.ListType,
+    pa.LargeListType,
+    pa.FixedSizeListType,
+    pa.ListViewType,
+    pa.LargeListViewType,
+)
 _FLAT = (pa.NumericArray, pa.StringArray, pa.LargeStringArray)
 _TOP = Origin()
 

@@ -60,10 +60,11 @@ class PanedProfile:
     def update(self, data: Any, times: pa.Array | pa.ChunkedArray | int | None = None) -> None:
         """Count rows, all or none. `times` has an instant or a null for each row, or is one instant for all."""
         starts = self._starts_of(times)
-        if isinstance(data, pa.RecordBatch) and (isinstance(starts, int) or len(starts) == data.num_rows):
+        rows = len(times) if isinstance(times, pa.Array | pa.ChunkedArray) else None
+        if isinstance(data, pa.RecordBatch) and rows in (None, data.num_rows):
             self._accumulator.add(Chunk(data, starts))
         else:
-            self._accumulator.add_all(_chunks(data, starts))
+            self._accumulator.add_all(_chunks(data, starts, rows))
 
     def _starts_of(self, times: pa.Array | pa.ChunkedArray | int | None) -> Integers | int:
         if times is None or self.grid is None:
@@ -184,15 +185,15 @@ class PanedProfile:
         return PanedProfile.from_bytes, (self.to_bytes(),)
 
 
-def _chunks(data: Any, starts: Integers | int) -> Iterator[Chunk]:
+def _chunks(data: Any, starts: Integers | int, expected_rows: int | None) -> Iterator[Chunk]:
     rows = 0
     for batch in batches_of(data):
         mine = slice(rows, rows := rows + batch.num_rows)
-        if not isinstance(starts, int) and rows > len(starts):
+        if expected_rows is not None and rows > expected_rows:
             break
         yield Chunk(batch, starts if isinstance(starts, int) else starts[mine])
-    if not isinstance(starts, int) and rows != len(starts):
-        raise InputError(f"there are {len(starts):,} times, but not as many rows")
+    if expected_rows not in (None, rows):
+        raise InputError(f"there are {expected_rows:,} times, but not as many rows")
 
 
 def _merge_by_start(panes: Iterable[tuple[int, Counts]]) -> dict[int, Counts]:

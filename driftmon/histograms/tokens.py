@@ -11,9 +11,12 @@ _REWRITES = (
     # Links and addresses are nearly unique, and their pieces would pass for words.
     (r"(https?://|www\.)[!-~]+", " _link_ "),
     (r"[\w.+-]+@[\w-]+(\.[\w-]+)+", " _email_ "),
-    (r"[^\pL\pN\pM_]+", " "),
 )
-_UNSPACED_REWRITES = (
+# Arrow compiles a pattern at each call, which takes milliseconds for classes of Unicode.
+_ASCII_REWRITES = (*_REWRITES, (r"\W+", " "))
+_UNICODE_REWRITES = (
+    *_REWRITES,
+    (r"[^\pL\pN\pM_]+", " "),
     (r"\p{Han}+|\p{Hiragana}+|[\p{Katakana}ー]+|\p{Thai}+", r" \0 "),
     # These scripts mark no word boundaries, so a run "abc" becomes the overlapping pairs "a ab bc c".
     (r"[\p{Han}\p{Thai}]", r"\0 \0"),
@@ -26,9 +29,9 @@ def tokenize(array: pa.Array) -> tuple[pa.Array, Integers, Integers]:
     text = (text.dictionary_decode() if isinstance(text, pa.DictionaryArray) else text).cast(
         pa.large_string()
     )
-    rewrites: tuple[tuple[str, str], ...] = _REWRITES
+    rewrites: tuple[tuple[str, str], ...] = _ASCII_REWRITES
     if pc.all(pc.string_is_ascii(text)).as_py() is False:
-        text, rewrites = pc.utf8_normalize(text, "NFKC"), _REWRITES + _UNSPACED_REWRITES
+        text, rewrites = pc.utf8_normalize(text, "NFKC"), _UNICODE_REWRITES
     # Not the quicker `ascii_lower`: pyarrow 27's reads the wrong bytes of a slice that was cast.
     text = pc.utf8_lower(text)
     for pattern, replacement in rewrites:
