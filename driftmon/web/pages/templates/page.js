@@ -45,7 +45,7 @@ function tell(id, message) {
 }
 
 function identity(element) {
-  return element.id || element.getAttribute("href") || element.textContent;
+  return element.id || element.dataset.key || element.getAttribute("href") || element.textContent;
 }
 
 function replace(part, html) {
