@@ -27,7 +27,9 @@ from driftmon.times import to_datetime
 MEASURED = ["temp", "atemp", "hum", "windspeed", "casual", "registered", "cnt"]
 CODED = "weathersit"
 REFERENCE_DAYS = 28
-FIRST_DAY, LAST_DAY = date(2011, 2, 15), date(2012, 12, 31)
+# Another seed plants other faults; an odd one also samples the days that an even one passes over.
+SEED = int(os.environ.get("DRIFTMON_BENCH_SEED", 0))
+FIRST_DAY, LAST_DAY = date(2011, 2, 15 + SEED % 2), date(2012, 12, 31)
 HURRICANE = [date(2012, 10, 29), date(2012, 10, 30)]
 # Neither is a multiple of 7, so that every weekday has its turn.
 DAYS_BETWEEN_SAMPLES = 2
@@ -94,7 +96,7 @@ def inject(rentals, faults, rng):
 
 def write_streams(folder):
     """The data as it is, the data with faults injected, and those faults."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(SEED)
     rentals, faults = read_rentals(), plan_faults(rng)
     clean, broken = folder / "clean.parquet", folder / "broken.parquet"
     pa.parquet.write_table(pa.table(rentals), clean)

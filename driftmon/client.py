@@ -102,7 +102,7 @@ def _shared_client(monitor: str, url: str | None, token: str | None, interval: f
 
 
 def _rows_in(data: Any) -> int:
-    shape = getattr(data, "shape", ())
+    shape: Any = getattr(data, "shape", ())
     return int(shape[0]) if len(shape) == 2 else 1
 
 

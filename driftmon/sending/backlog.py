@@ -12,6 +12,7 @@ from driftmon.histograms.frames import batches_of
 
 # What a batch costs beyond its buffers, so that a flood of one-row frames is bounded too.
 _BYTES_PER_ARRAY = 256
+_SLICE_ROWS = 1 << 16
 
 
 class Backlog:
@@ -38,10 +39,11 @@ class Backlog:
         self._add(copy, len(copy))
 
     def add_frame(self, frame: Any) -> None:
-        for batch in filter(len, batches_of(frame)):
-            # Arrow shares memory with NumPy and pandas where it can.
-            copy = pa.concat_batches([batch])
-            self._add(copy, copy.get_total_buffer_size() + _BYTES_PER_ARRAY * copy.num_columns)
+        for batch in batches_of(frame):
+            for start in range(0, len(batch), _SLICE_ROWS):
+                # Arrow shares memory with NumPy and pandas where it can.
+                copy = pa.concat_batches([batch.slice(start, _SLICE_ROWS)])
+                self._add(copy, copy.get_total_buffer_size() + _BYTES_PER_ARRAY * copy.num_columns)
 
     def _add(self, copy: bytes | pa.RecordBatch, size: int) -> None:
         with self._lock:

@@ -97,7 +97,7 @@ class Counter:
             batch = pa.concat_batches(batches) if len(batches) > 1 else batches[0]
             self._counted.update(*self._reader.read_batch(batch))
 
-    def _count_good_rows(self, batch: pa.RecordBatch, _: InputError) -> None:
+    def _count_good_rows(self, batch: pa.RecordBatch, _: str) -> None:
         def count_rows(positions: Sequence[int]) -> None:
             self._count_batches([batch.slice(positions[0], len(positions))])
 
@@ -109,13 +109,13 @@ class Counter:
         else:
             sift(range(len(batch)), count_rows, self._refuse)
 
-    def _refuse(self, _: object, error: InputError) -> None:
-        self._drop(1, error)
+    def _refuse(self, _: object, reason: str) -> None:
+        self._drop(1, reason)
 
 
 @contextmanager
 def _blaming_the_rows() -> Iterator[None]:
-    """Callers' objects can fail in any way, and must cost no more than their own rows."""
+    """Callers' objects can fail in any way, with messages that quote them."""
     try:
         yield
     except InputError:

@@ -22,9 +22,10 @@ from driftmon.text import printable
 
 log = logging.getLogger("driftmon.client")
 
-# About 2,500 rows of 20 fields: enough to count at batch speed, and too few to keep the GIL for long.
-_CHUNK_BYTES = 1 << 20
+# About 700 rows of 20 fields: enough to count at batch speed, and too few to keep the GIL for long.
+_CHUNK_BYTES = 1 << 18
 _BACKLOG_BYTES = 64 << 20
+_FIRST_ANSWER_SECONDS = 2
 
 # A fork waits for counting to pause, or the child could inherit a held lock, such as the compiler's.
 _COUNTING = threading.RLock()
@@ -43,6 +44,7 @@ class Outbox:
         self._unconfirmed: tuple[PanedProfile, str] | None = None
         self._posting = threading.Lock()
         self._chunk_ready = threading.Event()
+        self._has_asked = threading.Event()
         self._closed = threading.Event()
         self._is_reachable = True
         self._threads = [
@@ -92,6 +94,7 @@ class Outbox:
     def _keep_posting(self, interval: float) -> None:
         with suppress(RemoteError):
             self._fetch_recipe()
+        self._has_asked.set()
         while not self._closed.wait(jitter(interval)):
             try:
                 if not self.flush(0):
@@ -108,6 +111,10 @@ class Outbox:
 
     def _count(self, leaving: int) -> None:
         """Count what is in the backlog now, however fast more comes."""
+        if self._counter.is_guessing:
+            # A first frame can overflow the backlog before even a healthy daemon has answered.
+            self._has_asked.wait(_FIRST_ANSWER_SECONDS)
+            self._has_asked.set()
         end = self.backlog.bytes_added - leaving
         while True:
             with _COUNTING:

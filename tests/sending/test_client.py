@@ -28,6 +28,7 @@ MONITORS = {
     "lost": {},
     "children": {},
     "read": {"read": {"rename": {"amt": "amount"}}, "where": {"version": "v2"}, "time_column": "at"},
+    "large": {"where": {"version": "v2"}},
     "panes": {"time_column": "at", "window": "1m"},
 }
 
@@ -117,6 +118,14 @@ def test_rows_are_read_as_the_monitor_reads_them(shared):
             client.log({"amt": amount, "version": version, "at": at})
     assert values(received(shared, "read"), "amount") == {1: 1, 4: 1}
     assert client.dropped_rows == 1
+
+
+def test_a_first_frame_that_overflows_the_backlog_is_read_as_the_monitor_reads_it(shared, monkeypatch):
+    monkeypatch.setattr(outbox, "_CHUNK_BYTES", 100)
+    monkeypatch.setattr(outbox, "_BACKLOG_BYTES", 1_000)
+    with Client("large", shared.url, interval=NEVER) as client:
+        client.log(pa.table({"version": ["v1", "v2"] * 50_000}))
+    assert (shared.monitor("large")["rows"], client.dropped_rows) == (50_000, 0)
 
 
 def test_many_panes_go_in_several_posts(shared, monkeypatch):
