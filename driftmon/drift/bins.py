@@ -1,5 +1,6 @@
 """Two sides of a column folded into the same bins, and the measures that all kinds of column share."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,10 +17,11 @@ NOTABLE = 0.15
 """A sentence mentions the changes that make up at least this share of the JS."""
 _MOST_SURPRISES = 5
 _RARE = 0.01
+_MENTION_RATE = 0.001
 
 
 @dataclass
-class Bins:
+class Bins(ABC):
     """The last bin holds the missing values. Each kind of column adds what it can say about its bins."""
 
     reference: Floats
@@ -144,7 +146,8 @@ class Bins:
         )
         if before == 1 or after == 1 or self._only_missing_changed():
             return missing
-        return words.sentence([missing, *self.changes()[:1]] if self.is_notable(-1) else self.changes()[:2])
+        clauses = [missing, *self.changes()] if self.is_notable(-1) else self.changes()
+        return "; ".join(clauses[:2])
 
     def missing_shares(self) -> tuple[float, float]:
         return self.shares(-1)
@@ -152,20 +155,18 @@ class Bins:
     def _only_missing_changed(self) -> bool:
         if self.reference[-1] == self.current[-1] == 0:
             return False
-        present = score_counts(self.reference[:-1], self.current[:-1], 0.001, self.dependence)
-        whole = self.score(0.001)
-        changed = present.js > present.level and present.js - present.noise > NOTABLE * (
-            whole.js - whole.noise
-        )
-        return not changed and whole.js - whole.noise > 2 * (present.js - present.noise)
+        present = score_counts(self.reference[:-1], self.current[:-1], _MENTION_RATE, self.dependence)
+        whole = self.score(_MENTION_RATE)
+        # A change that may be chance must be a larger part of the whole to get a mention.
+        least = NOTABLE if present.js > present.level else 0.5
+        return present.js - present.noise < least * (whole.js - whole.noise)
 
     def is_notable(self, index: int) -> bool:
         return bool(self.js_terms[index] >= NOTABLE * self.js_terms.sum())
 
+    @abstractmethod
     def changes(self) -> list[str]:
         """What changed among the values that are present, the most telling first."""
-        index = int(self.js_terms[:-1].argmax())
-        return [words.share_moved(f"{self.label(index)}", *self.shares(index))]
 
 
 def measure_together(many: Iterable[Bins | None]) -> None:

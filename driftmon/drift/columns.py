@@ -95,10 +95,8 @@ def score_column(
 def _score(
     subject: Subject, reference: Counted | None, current: Counted, rows: int, plan: Plan, judge: Judge
 ) -> ColumnScore:
-    if plan.may_skip and isinstance(current, NumberHistogram):
-        sides = [reference, current] if isinstance(reference, NumberHistogram) else [current]
-        if reason := reason_to_skip(subject.column, sides):
-            return ColumnScore(reference, current, Verdict("skipped", reason))
+    if plan.may_skip and (reason := reason_to_skip(subject.column, reference, current)):
+        return ColumnScore(reference, current, Verdict("skipped", reason))
     if plan.expect and not isinstance(current, EmptyColumn):
         known = None if isinstance(reference, EmptyColumn) else reference
         bins, shortage = (

@@ -76,24 +76,20 @@ class NumberBins(Bins):
         return ks, info.wasserstein(cells.current, cells.reference, centres)
 
     def changes(self) -> list[str]:
-        spikes = self._spikes()
+        cells, spikes = self._cells, self._spikes()
         clauses = [self._describe_spike(cell) for cell in spikes]
-        cells = self._cells
+        is_stuck = cells.current.max() == cells.current.sum()
+        if cells.minimum == cells.maximum and self.outside and not spikes:
+            constant, share = words.number(cells.minimum), words.percent(self.out_of_range_ratio)
+            return [f"it was always {constant}, and now {share} of values differ"]
         # Quantiles add nothing to a stuck value, and mean little for a handful of codes.
-        if spikes and (cells.current[spikes[0]] == cells.current.sum() or len(cells.current) <= _CODES):
-            return clauses
-        if cells.minimum == cells.maximum:
-            share = words.percent(self.out_of_range_ratio)
-            return [
-                f"it was always {words.number(cells.minimum)}, and now {share} of values differ",
-                *clauses,
-            ]
-        index = int(self.js_terms[:-1].argmax())
+        if not is_stuck and len(cells.current) > _CODES:
+            clauses += self._outliers(spikes) + self._movement()
+        return clauses or [self._describe_bin(int(self.js_terms[:-1].argmax()))]
+
+    def _describe_bin(self, index: int) -> str:
         label = self._labels[index]
-        largest = words.share_moved(
-            f"the {'range' if ' ' in label else 'value'} {label}", *self.shares(index)
-        )
-        return clauses + self._outliers(spikes) + self._movement() or [largest]
+        return words.share_moved(f"the {'range' if ' ' in label else 'value'} {label}", *self.shares(index))
 
     def _spikes(self) -> list[int]:
         """The cells of single values that gained much."""

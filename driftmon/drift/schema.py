@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from driftmon.histograms.histogram import CategoryHistogram, Column, NumberHistogram, SkippedColumn
+from driftmon.histograms.histogram import Column, Histogram, SkippedColumn
 
 
 class SchemaChange(NamedTuple):
@@ -21,11 +21,11 @@ def schema_change(
         return None
     if current is None:
         return SchemaChange("removed", "the column is gone", _chance_of_absence(reference, rows))
-    if not isinstance(reference, NumberHistogram | CategoryHistogram):
+    if not isinstance(reference, Histogram):
         return None
     if isinstance(current, SkippedColumn):
         return SchemaChange("retyped", f"it was {reference.kind}, and is now skipped: {current.reason}")
-    if not isinstance(current, NumberHistogram | CategoryHistogram):
+    if not isinstance(current, Histogram):
         return None
     if reference.kind != current.kind:
         return SchemaChange("retyped", f"its kind changed from {reference.kind} to {current.kind}")

@@ -3,7 +3,7 @@
 import re
 
 from driftmon.drift.categories import is_nearly_unique
-from driftmon.histograms.histogram import NumberHistogram
+from driftmon.histograms.histogram import Column, NumberHistogram
 
 _ID_NAME = re.compile(r"(?:^|[\W_])(?i:id|index|idx|seq|sequence|offset|row)_*$|[a-z](?:Id|ID)$")
 _TIME_NAME = re.compile(r"(?i:time|date|epoch|created|updated|(?:^|[\W_])(?:ts|at)(?:$|[\W_]))|[a-z]At$")
@@ -33,7 +33,10 @@ def is_timestamp(name: str, histogram: NumberHistogram) -> bool:
     )
 
 
-def reason_to_skip(name: str, sides: list[NumberHistogram]) -> str | None:
+def reason_to_skip(name: str, reference: Column | None, current: Column) -> str | None:
+    if not (isinstance(current, NumberHistogram) and (current.whole or current.minimum >= _EPOCH_SECONDS[0])):
+        return None
+    sides = [reference, current] if isinstance(reference, NumberHistogram) else [current]
     if all(is_timestamp(name, side) for side in sides):
         return "a timestamp; set kind: number to score it"
     if any(is_counter(name, side) for side in sides) and all(map(_never_repeats, sides)):

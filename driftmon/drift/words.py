@@ -1,8 +1,10 @@
 """Numbers and names as they are written in labels and sentences."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
+
+import numpy as np
 
 MISSING = "(missing)"
 OTHER = "(other)"
@@ -42,6 +44,9 @@ def _within(value: float, error: float) -> str:
 def roundest(low: float, high: float) -> str:
     """The number between the two that is shortest to write."""
     if low == high:
+        # A float32 0.1 would be written 0.10000000149011612.
+        if abs(low) < 1e6 and float(np.float32(low)) == low:
+            low = float(str(np.float32(low)))
         return repr(low + 0.0).removesuffix(".0")
     for digits in range(1, 18):
         rounded = float(f"{low / 2 + high / 2:.{digits}g}")
@@ -63,7 +68,3 @@ def share_moved(subject: str, before: float, after: float) -> str:
     return (
         f"{subject} {'rose' if after > before else 'fell'} from {percent(before)} to {percent(after)} of rows"
     )
-
-
-def sentence(clauses: Iterable[str]) -> str:
-    return "; ".join(clauses)

@@ -23,6 +23,8 @@ def replaced(values, every, value):
         (EVEN, replaced(EVEN, 20, -999), "the value -999 rose from 0% to 5% of rows"),
         (EVEN, EVEN / 2 + 25, "the middle half of values spans 37.5 to 62.5, against 25 to 75"),
         (EVEN, replaced(EVEN, 5, np.nan), "20% of values are missing, against 0% in the reference"),
+        (np.float32([0.1, 0.2] * 50), np.float32([0.1] * 100), "the value 0.1 rose from 50% to 100% of rows"),
+        ([0.5] * 100, EVEN + 1, "it was always 0.5, and now 100% of values differ"),
         ([0, 1] * 500, [0] * 800 + [1] * 200, "the value 0 rose from 50% to 80% of rows"),
         (["a", "b"] * 500, ["a", "b"] * 470 + ["c"] * 60, 'the new value "c" makes up 6% of rows'),
         (["a", "b"] * 450 + ["c"] * 100, ["a", "b"] * 500, '"c", which was 10% of rows, is gone'),
