@@ -24,11 +24,14 @@ ROUTE = "/api/v1/monitors/open"
 
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory):
-    launcher = [need_program("prlimit"), f"--data={MEMORY_CAP}"]
+    # Reserved address space would count against a limit of 2 GiB, and Arrow's allocator reserves it by the
+    # gibibyte. So the cap is held against peak resident memory, and this limit only protects the machine.
+    launcher = [need_program("prlimit"), f"--data={3 * MEMORY_CAP}"]
     with Daemon(tmp_path_factory.mktemp("hostile"), MONITOR, launcher=launcher) as running:
         yield running
         peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{running.process.pid}/status").read_text())
         print(f"peak resident memory: {int(peak[1]) >> 10} MiB")
+        assert int(peak[1]) << 10 < MEMORY_CAP
         assert "Traceback" not in running.log
 
 

@@ -118,7 +118,7 @@ class Conversion:
     def _dated(
         self, time: EventTime, raw: pa.RecordBatch, batch: pa.RecordBatch, positions: list[int], piece: Piece
     ) -> tuple[pa.RecordBatch, pa.Array | None]:
-        """The batch with timestamps, which are never scored, in place of the time's columns; and the times."""
+        """The batch with the time's columns as timestamps, which are never scored; and the times."""
         if lacking := [name for name in self.roles.times if self._is_excused(name, raw, "time_column")]:
             times, stamps = None, pa.nulls(len(batch), INSTANT)
         else:
