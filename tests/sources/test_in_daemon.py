@@ -29,4 +29,5 @@ def test_shuffled_history_is_never_late_and_a_lost_broker_shows_without_its_pass
         assert (files["error"], files["lag"]) == (None, 0)
         assert "cannot read topic orders" in kafka["error"]
         routes = ["/", "/metrics", "/monitors/orders", "/api/v1/monitors", "/api/v1/monitors/orders/settings"]
-        assert "hush" not in "".join([daemon.log, *(daemon.http.get(route).text for route in routes)])
+        shown = [daemon.http.get(route).raise_for_status().text for route in routes]
+        assert "hush" not in "".join([*shown, daemon.log])
