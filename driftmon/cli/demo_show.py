@@ -28,7 +28,6 @@ from driftmon.web.settings import ServerSettings
 
 _REFERENCE_ROWS = 60_000
 _BATCH_SECONDS = 0.5
-_LEAST_QUIET_SECONDS = 2
 
 
 def prepare(folder: Path, listen: str) -> Path:
@@ -36,7 +35,9 @@ def prepare(folder: Path, listen: str) -> Path:
     server = {"listen": listen, "token": os.environ.get("DRIFTMON_TOKEN") or None}
     _check(server)
     print_wrapped(
-        console(stderr=True), "Starting. The first time, compiling the kernels takes a while.", style="dim"
+        console(stderr=True),
+        "Starting. The first start ever compiles the kernels: about half a minute.",
+        style="dim",
     )
     for name, table in demo_stream.tables(np.random.default_rng(0), _REFERENCE_ROWS).items():
         pq.write_table(table, folder / f"{name}.parquet")
@@ -82,8 +83,8 @@ class Show:
         url = daemon.url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
         self._introduce(url)
         random, incident = np.random.default_rng(1), None
-        # A slow start uses up the first quiet spell, so that the first alert is not late as well.
-        began = max(self._began, time.time() + _LEAST_QUIET_SECONDS - demo_stream.FIRST_QUIET_SECONDS)
+        # A slow start cuts the first quiet spell to a window, so that the first alert is not late as well.
+        began = max(self._began, time.time() + demo_stream.WINDOW_SECONDS - demo_stream.FIRST_QUIET_SECONDS)
         sent = time.time()
         while not self._stopping.wait(_BATCH_SECONDS - time.time() % _BATCH_SECONDS):
             earlier, sent = sent, time.time()

@@ -134,8 +134,9 @@ async function accept(button) {
 
 document.addEventListener("input", (event) => filterColumns(event.target.closest(".columns")));
 
-document.addEventListener("click", ({ target }) => {
-  if (target.matches("[data-method]")) accept(target);
+document.addEventListener("click", ({ target, detail }) => {
+  // The second half of a double click would land on the undo that the first half brought.
+  if (target.matches("[data-method]") && detail < 2) accept(target);
   if (target.matches(".columns .more button")) {
     const card = target.closest(".columns");
     card.dataset.expanded = "";
