@@ -89,6 +89,8 @@ def _sample_rows(lines: Sequence[str], delimiter: str, first_line: int) -> list[
 
 def _detect_delimiter(lines: Sequence[str]) -> str:
     lines = [line for line in lines if line.strip()]
+    if _is_spaced(lines):
+        return " "
     if not lines or (not _has_any(lines[0]) and all(is_number_text(line.strip()) for line in lines[1:])):
         return _NO_DELIMITER
     unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines]
@@ -112,6 +114,14 @@ def _detect_delimiter(lines: Sequence[str]) -> str:
     if len(candidates) > 1:
         raise InputError("cannot tell what separates the fields; set read.delimiter")
     return candidates[0]
+
+
+def _is_spaced(lines: Sequence[str]) -> bool:
+    """Whether these are rows of numbers with spaces between, rather than one column of text."""
+    rows = [line.split() for line in lines[:10] if not _has_any(line)]
+    if len(rows) < max(len(lines[:10]), 2) or len(set(map(len, rows))) > 1 or len(rows[0]) < 2:
+        return False
+    return 2 * sum(map(is_number_text, rows[-1])) > len(rows[-1])
 
 
 def _has_any(line: str) -> bool:

@@ -47,7 +47,8 @@ def is_number_text(text: str) -> bool:
 def telling_decimal(cells: Iterable[str]) -> str | None:
     """The decimal mark that most of the cells which can be read in only one way have."""
     point, comma = (re.compile(pattern).match for pattern in _PATTERNS.values())
-    lead = sum(bool(point(cell)) - bool(comma(cell)) for cell in cells)
+    # Cells with several points are left out: 10.100.200.123 is more likely an address.
+    lead = sum(bool(point(cell)) - bool(comma(cell)) for cell in cells if "," in cell or cell.count(".") == 1)
     return None if lead == 0 else "." if lead > 0 else ","
 
 

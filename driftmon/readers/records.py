@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from driftmon.errors import InputError
 from driftmon.readers.arrays import batch_of
 from driftmon.readers.budget import Budget, check_columns, check_name, check_nesting
 from driftmon.readers.rows import Piece
@@ -28,9 +29,19 @@ _STRAY_FIELD = "(value)"
 
 def piece_of_records(records: Sequence[Mapping[Any, Any]], budget: Budget) -> Piece:
     budget.spend(rows=len(records), values=len(records) * _RECORD_COST)
+    if len(records) == 1 and _is_table_by_column(records[0]):
+        raise InputError('this JSON holds a table column by column; save it with orient="records"')
     builder = _Builder(budget)
     names, columns = builder.fields(records, "", depth=0)
     return Piece(batch_of(columns, names, len(records)), "json", mixed=builder.mixed)
+
+
+def _is_table_by_column(record: Mapping[Any, Any]) -> bool:
+    """As pandas writes a frame unless told otherwise: each column an object, keyed by the rows' numbers."""
+    columns = record.values()
+    return bool(record) and all(
+        isinstance(column, dict) and column.keys() >= {"0", "1"} for column in columns
+    )
 
 
 class _Builder:

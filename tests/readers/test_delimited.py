@@ -107,6 +107,15 @@ def test_only_a_file_has_a_row_of_totals(read, caplog):
     assert values(reader().read_body(content.encode(), "text/csv"))["country"][-1] == "Total"
 
 
+def test_spaces_separate_numbers_but_not_words(read):
+    assert values(read("a b\n10 200\n30 400\n")) == {"a": [10, 30], "b": [200, 400]}
+    assert values(read("full name\nAda King\n")) == {"full name": ["Ada King"]}
+
+
+def test_addresses_say_nothing_about_the_decimal_mark(read):
+    assert values(read("ip,seconds\n10.100.200.123,1.234\n10.0.0.1,2.345\n"))["seconds"] == [1.234, 2.345]
+
+
 def test_blank_lines_in_a_lone_column_are_missing_values(read):
     assert values(read("a\n1\n\n3\n\n\n")) == {"a": [1, None, 3]}
     assert values(read("a\n1,5\n2,25\n")) == {"a": [1.5, 2.25]}

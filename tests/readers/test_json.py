@@ -42,6 +42,11 @@ def test_one_object_is_one_row(read):
     assert values(read('{\n  "a": 1\n}')) == {"a": [1]}
 
 
+def test_pandas_default_layout_is_not_taken_for_one_row(read):
+    with pytest.raises(InputError, match="orient"):
+        read('{"a": {"0": 1, "1": 2}, "b": {"0": 3, "1": 4}}')
+
+
 def test_nan_and_infinity_as_python_writes_them(read):
     found = values(read(lines([{"a": math.nan}, {"a": math.inf}, {"a": -math.inf}] * 2000)))["a"]
     assert math.isnan(found[0]) and found[1:3] == [math.inf, -math.inf]
