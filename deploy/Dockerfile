@@ -1,7 +1,5 @@
 # From the root of the repository: docker build -f deploy/Dockerfile -t driftmon .
 FROM python:3.11-slim-bookworm AS base
-# Compiled code is kept by CPU model. Compiling for the baseline lets it serve on any machine.
-ENV PATH=/opt/driftmon/bin:$PATH NUMBA_CPU_NAME=generic
 
 FROM base AS build
 COPY . /source
@@ -12,6 +10,9 @@ FROM base
 COPY --from=build /opt/driftmon /opt/driftmon
 RUN useradd --uid 10001 --user-group --no-create-home driftmon \
     && install --directory --owner driftmon --group driftmon --mode 700 /var/lib/driftmon
+# The image's kernels fit the CPU model that built it. Another model compiles its own, once, into the volume:
+# kernels that fit every CPU count little more than half as fast.
+ENV PATH=/opt/driftmon/bin:$PATH NUMBA_CACHE_DIR=/var/lib/driftmon/kernels
 USER 10001:10001
 VOLUME /var/lib/driftmon
 EXPOSE 17438

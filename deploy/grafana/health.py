@@ -86,10 +86,11 @@ def _sources() -> list[tuple[int, panels.Panel]]:
     source = "{{monitor}}: {{source}}"
     up = {source: _level("driftmon_source_up", "monitor, source")}
     lag = {source: _level("driftmon_source_lag", "monitor, source")}
+    none = "No file or Kafka source"
     queued = {"queued": _level("driftmon_queued_bytes")}
     return [
-        (10, panels.timeline("Sources", "The log says why one fails.", up, panels.HEALTH)),
-        (7, panels.chart("Lag", "Files or messages not yet read.", lag, "short").min(0)),
+        (10, panels.timeline("Sources", "The log says why one fails.", up, panels.HEALTH).no_value(none)),
+        (7, panels.chart("Lag", "Files or messages not yet read.", lag, "short").min(0).no_value(none)),
         (
             7,
             panels.chart("Requests waiting", "When this is full, senders must retry.", queued, "bytes").min(

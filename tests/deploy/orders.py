@@ -47,10 +47,7 @@ def orders(seed, rows=3_000, *, faulty=False):
 
 def hourly_monitor(folder, name, reference, **settings):
     """A monitor on event time, so that a test decides which window its rows fall in."""
-    pq.write_table(
-        reference.append_column("sent", pa.nulls(len(reference), pa.timestamp("us"))),
-        folder / f"{name}.parquet",
-    )
+    pq.write_table(reference, folder / f"{name}.parquet")
     return {
         "name": name,
         "reference": {"type": "file", "path": f"{name}.parquet"},

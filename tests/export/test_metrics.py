@@ -1,5 +1,6 @@
 import gzip
 import math
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -192,3 +193,14 @@ def test_a_compressed_scrape_is_the_plain_one(snapshot):
         body, headers = exporter.render("deflate, gzip")
         assert headers["Content-Encoding"] == "gzip"
         assert gzip.decompress(body) == exporter.render("identity")[0]
+
+
+def test_names_that_could_be_mistaken_for_each_other_make_no_duplicate_series():
+    table = pa.table(
+        {"shop": ["", None, "(missing)", "(other)"] * 200, "": [1, 2] * 400, "size": [3, 4] * 400}
+    )
+    scoring = {"segments": ["shop"], "pairs": [["shop", "size"], ["size", "shop"]]}
+    samples = Scrape(scored(table, table, scoring)).samples
+    series = Counter((sample.name, *sorted(sample.labels.items())) for sample in samples)
+    assert [each for each, times in series.items() if times > 1] == []
+    assert sum(sample.value for sample in samples if sample.name == "driftmon_segment_rows") == 800
