@@ -1,8 +1,9 @@
 """Memory and disk over 10,000 windows, and of a wide monitor once its reference is full, on the real store.
 
-`python -m benchmarks soak` runs the first. The wide ones take many minutes, and run if DRIFTMON_LONG is set.
+`python -m benchmarks soak` runs the first. The wide ones take minutes, and run if DRIFTMON_LONG is set.
 """
 
+import gc
 import os
 import resource
 import tempfile
@@ -19,23 +20,23 @@ from driftmon.histograms.profile import Profile
 from driftmon.monitor.monitor import Monitor
 from driftmon.monitor.settings import MonitorSettings
 from driftmon.store.database import Store
-from driftmon.times import WEEK
+from driftmon.times import HOUR, WEEK
 
 MEBIBYTE = 1 << 20
-PANES_A_WEEK = 2016
+START = 2900 * WEEK
 
 
 class Stream:
     """A monitor on a made-up clock. Counting is not what is measured, so a few counted panes take turns."""
 
-    def __init__(self, folder, columns, rows=5000, **settings):
+    def __init__(self, folder, columns, rows=5000, start=START, **settings):
         self.settings = MonitorSettings(name="soak", **settings)
         self.store = Store(folder)
         self.storage = self.store.storage("soak")
-        self.now = 2900 * WEEK
+        self.now = start
         self.monitor = Monitor(self.settings, self.storage, self.now)
         rng = np.random.default_rng(0)
-        self.panes = cycle([counted(rng, columns, rows) for _ in range(13)])
+        self.panes = cycle([counted(rng, columns, rows) for _ in range(5)])
 
     def deliver(self, pane=None):
         self.monitor.add(PanedProfile.of(None, self.monitor.grid, {}, pane or next(self.panes)), self.now)
@@ -54,7 +55,10 @@ class Stream:
 
 def counted(rng, columns, rows, shift=0):
     profile = Profile()
-    profile.update({f"column{number}": rng.normal(shift, 1, rows) for number in range(columns)})
+    for done in range(0, rows, 5000):
+        profile.update(
+            {f"column{number}": rng.normal(shift, 1, min(5000, rows - done)) for number in range(columns)}
+        )
     return profile
 
 
@@ -76,13 +80,23 @@ def soak(windows):
     return sizes
 
 
-def fill(reference, panes):
-    """Peak memory and disk of 300 columns in five-minute panes."""
+def fill(reference, hours):
+    """Peak memory and disk of 300 columns in five-minute panes, once that many hours have passed.
+
+    All but the last six hours arrive an hour at a time, which leaves the same hourly blocks far sooner.
+    """
     with tempfile.TemporaryDirectory() as folder:
-        stream = Stream(Path(folder), 300, window="1h", every="5m", reference=reference)
-        disk = 0
-        for _ in range(panes // 12):
-            stream.advance(12)
+        stream = Stream(Path(folder), 300, rows=60_000, window="1h", reference=reference)
+        stream.advance(hours - 6)
+        disk = stream.store.size
+        stream.store.close()
+        del stream
+        gc.collect()
+        stream = Stream(
+            Path(folder), 300, start=START + (hours - 6) * HOUR, window="1h", every="5m", reference=reference
+        )
+        for _ in range(6 * 12):
+            stream.advance(1)
             stream.monitor.snapshot()
             disk = max(disk, stream.store.size)
         stream.store.close()
@@ -102,7 +116,7 @@ def run():
         yield Ratio(f"{name} after 10,000 windows against 5,000", after / before, "<= 1.05", detail)
     if os.environ.get("DRIFTMON_LONG"):
         for reference, weeks in ({"type": "sliding", "span": "7d"}, 1), ({"type": "auto"}, 4):
-            sizes = alone(fill, reference, weeks * PANES_A_WEEK + 288)
+            sizes = alone(fill, reference, weeks * 168 + 24)
             for name, size in zip(("memory", "disk"), sizes, strict=True):
                 title = f"{name} of 300 columns, {reference['type']}, against 1 GiB"
                 yield Ratio(title, size / (1 << 30), "<= 1", f"{size / MEBIBYTE:.0f} MiB")

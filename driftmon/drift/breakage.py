@@ -8,49 +8,63 @@ from collections.abc import Iterator
 from math import inf, log, log2
 
 from driftmon.drift.check import Check, Subject
+from driftmon.drift.columns import Counted
 from driftmon.drift.settings import ScoringSettings
 from driftmon.histograms.align import align_categories
-from driftmon.histograms.histogram import CategoryHistogram, Column, EmptyColumn, NumberHistogram
+from driftmon.histograms.histogram import CategoryHistogram, EmptyColumn, NumberHistogram
 from driftmon.histograms.profile import Profile
 
 SIGNS = frozenset({"missing", "strange", "repeated"})
-_FAR_RANGES = 1
+_MOST_CODES = 10
+_COUNTED = (NumberHistogram, CategoryHistogram, EmptyColumn)
+
+_Share = tuple[int, int]
+"""The suspect rows, and all rows."""
 
 
 def signs_of_breakage(reference: Profile, current: Profile, settings: ScoringSettings) -> Iterator[Check]:
     """A sign is the JS of two bins: the suspect rows and the rest. It has no line if it can be chance."""
     before, after = reference.columns, current.columns
-    evidence = log(len(SIGNS) * max(len(after), 1) / settings.alert.false_alarm_rate)
-    for name, column in after.items():
-        for sign, old, new in _suspects(before.get(name), column):
-            line = settings.alert_for(name).effects[0] if _log_likelihood_ratio(old, new) > evidence else inf
-            yield Check(Subject(sign, name), _divergence(old[0] / old[1], new[0] / new[1], 0.5), line)
+    rate = settings.alert.false_alarm_rate / (len(SIGNS) * max(len(after), 1))
+    for name, new in after.items():
+        old = before.get(name)
+        if not (isinstance(old, _COUNTED) and isinstance(new, _COUNTED) and old.total and new.total):
+            continue
+        for sign, were, are, candidates in _suspects(old, new):
+            if are * old.total > were * new.total:
+                is_proven = _log_likelihood_ratio((were, old.total), (are, new.total)) > log(
+                    candidates / rate
+                )
+                line = settings.alert_for(name).effects[0] if is_proven else inf
+                yield Check(Subject(sign, name), _divergence(were / old.total, are / new.total, 0.5), line)
 
 
-def _suspects(old: Column | None, new: Column) -> Iterator[tuple[str, tuple[int, int], tuple[int, int]]]:
-    """Each sign that shows, with its suspect rows and all rows, in the reference and in the window."""
-    counted = NumberHistogram | CategoryHistogram | EmptyColumn
-    if not (isinstance(old, counted) and isinstance(new, counted) and old.total and new.total):
-        return
-    suspects = [("missing", old.missing, new.missing)]
+def _suspects(old: Counted, new: Counted) -> Iterator[tuple[str, int, int, int]]:
+    """Each sign, its rows in the reference and in the window, and among how many it was picked."""
+    yield "missing", old.missing, new.missing, 1
     if isinstance(old, NumberHistogram) and isinstance(new, NumberHistogram):
-        suspects += (
-            ("strange", 0, _far_out(old, new)),
-            ("repeated", int(old.counts.max()), int(new.counts.max())),
-        )
+        yield "repeated", int(old.counts.max()), int(new.counts.max()), len(new.counts)
+        if old.whole and len(old.keys) <= _MOST_CODES and not (old.shift or new.shift):
+            yield (
+                "strange",
+                _seen_once(old),
+                int(new.counts[(new.keys[:, None] != old.keys).all(axis=1)].sum()),
+                1,
+            )
+        else:
+            yield "strange", 0, _far_out(old, new), 1
     elif type(old) is CategoryHistogram and type(new) is CategoryHistogram:
         aligned = align_categories(old, new)
-        # Values that the reference saw once say how often an unseen one is to be expected.
-        suspects += [
-            ("strange", int((old.counts == 1).sum()), int(aligned.current[aligned.reference == 0].sum()))
-        ]
-    for sign, before, after in suspects:
-        if after * old.total > before * new.total:
-            yield sign, (before, old.total), (after, new.total)
+        yield "strange", _seen_once(old), int(aligned.current[aligned.reference == 0].sum()), 1
+
+
+def _seen_once(column: NumberHistogram | CategoryHistogram) -> int:
+    """As many rows as have a value of their own would be expected to have an unseen one."""
+    return int((column.counts == 1).sum())
 
 
 def _far_out(old: NumberHistogram, new: NumberHistogram) -> int:
-    reach = _FAR_RANGES * (old.maximum - old.minimum)
+    reach = old.maximum - old.minimum
     low, high = old.minimum - reach, old.maximum + reach
     if not (new.minimum < low or new.maximum > high):
         return 0
@@ -58,7 +72,7 @@ def _far_out(old: NumberHistogram, new: NumberHistogram) -> int:
     return int(new.counts[(highs < low) | (lows > high)].sum())
 
 
-def _log_likelihood_ratio(old: tuple[int, int], new: tuple[int, int]) -> float:
+def _log_likelihood_ratio(old: _Share, new: _Share) -> float:
     rows = old[1] + new[1]
     return rows * log(2) * _divergence(old[0] / old[1], new[0] / new[1], old[1] / rows)
 

@@ -10,26 +10,25 @@ from driftmon.monitor.storage import Record, Storage
 
 
 def describe_reference(settings: MonitorSettings, file: FixedReference | None) -> dict[str, str]:
-    kind = {"type": settings.reference.type}
+    kind: dict[str, str] = {"type": settings.reference.type}
     return {**kind, "path": file.path, "digest": file.digest} if file else kind
 
 
 class Changes:
     def __init__(self, settings: MonitorSettings, storage: Storage, file: FixedReference | None) -> None:
         record = Record(storage, "settings")
-        counting = settings.counting().model_dump(mode="json", exclude_unset=True)
+        columns = settings.counting().model_dump(mode="json", exclude_unset=True)["columns"]
         span = settings.reference.span if isinstance(settings.reference, FirstReference) else None
         new: dict[str, Any] = {
             "grid": [settings.pane, settings.zone],
             "window": [settings.window, settings.zone, settings.on_event_time],
             "reference": [settings.reference.type, span, file and file.digest],
-            "columns": counting.pop("columns"),
-            "groups": counting,
+            "columns": columns,
         }
         old = record.value or new
         self.is_new = record.value is None
-        self.grid, self.window, self.reference, self.groups = (
-            old[key] != new[key] for key in ("grid", "window", "reference", "groups")
+        self.grid, self.window, self.reference = (
+            old[key] != new[key] for key in ("grid", "window", "reference")
         )
         self.old_columns: dict[str, Any] | None = old["columns"] if old["columns"] != new["columns"] else None
         record.save(new)
@@ -48,7 +47,7 @@ class Recount:
     @property
     def since(self) -> int | None:
         """From when on all rows are counted the new way, until a whole window of them has been judged."""
-        return self._record.value and self._record.value["since"]
+        return self._record.value["since"] if self._record.value else None
 
     def find(self, columns: set[str], window_start: int) -> list[str]:
         stored = self._record.value

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
-from math import sqrt
 from statistics import median
 
 from driftmon.drift.breakage import signs_of_breakage
@@ -274,8 +273,8 @@ class Judge:
                 changes[column] = Past((Interval(past.onset, window.start),), None, copy, past.onset)
         self.faults.rewrite(window.end, changes)
         for onset, together in by_onset.items():
-            # One window differs from another by more than it does from the pool of many.
-            self._relearn_ranges(Interval(onset, window.end), together, widening=sqrt(2))
+            # A window differs from another about twice as much as from a pool of many.
+            self._relearn_ranges(Interval(onset, window.end), together, widening=2)
 
     def _relearn_ranges(self, stretch: Interval, columns: Collection[str], widening: float) -> None:
         """Learn the usual ranges from a stretch. Where it is short, the old ones stay if they are wider."""
@@ -294,11 +293,15 @@ class Judge:
             ):
                 samples[subject] = new
         widened = {
-            subject: [(distance * widening, value) for distance, value in held]
-            for subject, held in samples.items()
+            subject: [_widened(sample, widening) for sample in held] for subject, held in samples.items()
         }
         self.ranges.replace(concerns, widened)
 
 
 def _middle(samples: Sequence[Sample]) -> float:
-    return median(distance for distance, _ in samples)
+    return median(value - noise for value, noise in samples)
+
+
+def _widened(sample: Sample, factor: float) -> Sample:
+    value, noise = sample
+    return max(value, min(noise + factor * (value - noise), (value + 1) / 2)), noise

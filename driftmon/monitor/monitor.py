@@ -19,6 +19,7 @@ from driftmon.monitor.journal import Journal, column_scores
 from driftmon.monitor.judge import Judge
 from driftmon.monitor.references import FixedReference
 from driftmon.monitor.retention import Retention
+from driftmon.monitor.roster import Roster
 from driftmon.monitor.schedule import Schedule
 from driftmon.monitor.settings import FirstReference, MonitorSettings
 from driftmon.monitor.snapshot import Alert, Event, Snapshot
@@ -27,6 +28,8 @@ from driftmon.monitor.storage import Storage
 from driftmon.monitor.volume import Volume
 from driftmon.monitor.windows import Interval, Windows
 
+_MOST_REWOUND = 2_000
+_WARMING_UP = "Warming up again."
 VOLUME_NAME = "(volume)"
 """Stands for the number of rows where columns are named."""
 
@@ -58,6 +61,7 @@ class Monitor:
         self._volume = Volume(settings, storage, windows)
         self._stall = Stall(settings, storage, windows, now)
         self._journal = Journal(storage)
+        self._roster = Roster()
         self._reference = describe_reference(settings, reference)
         self.listener: Callable[[Sequence[Event]], None] = lambda _: None
         self._now = now
@@ -78,7 +82,11 @@ class Monitor:
             # Should the clock be set back, rows still go to a window that is open.
             start = max(self.grid.floor(now), progress.closed or 0)
             panes[start] = panes[start] + counted.undated if start in panes else counted.undated
-        self._schedule.file(panes, now)
+        admitted = {start: self._roster.admit(profile) for start, profile in panes.items()}
+        progress.crowded_rows += sum(
+            pane.rows for start, pane in admitted.items() if pane is not panes[start]
+        )
+        self._schedule.file(admitted, now)
         if times or self._settings.on_event_time:
             self._schedule.observe(times or {"": np.array(sorted(panes), np.int64)}, now)
         progress.first_row = now if progress.first_row is None else progress.first_row
@@ -135,13 +143,13 @@ class Monitor:
         judge, progress = self._judge, self._progress
         self._blocks.seal(window)
         current = self._blocks.merged(self._blocks.overlapping(window))
-        # A young monitor keeps everything, since earlier history may yet arrive and be scored first.
-        if window.end != judge.latest_end and not judge.is_young:
+        if window.end != judge.latest_end and not self._can_rewind():
             progress.horizon = self._retention.apply(window, current.nbytes, judge.first.needed_from)
         judge.move_to(window, progress.horizon)
         events = self._restart_columns(window, current)
         events += judge.judge(window, current)
         judge.faults.sweep(self._acceptances.pasts.values())
+        self._roster.reset({*judge.columns, *judge.faults.pasts})
         assert judge.report is not None
         self._journal.plot(window.end, column_scores(judge.report.checks, judge.checks))
         return events
@@ -161,11 +169,20 @@ class Monitor:
     def _rows_in(self, window: Interval) -> int:
         return sum(block.rows for block in self._blocks.overlapping(window))
 
+    def _can_rewind(self) -> bool:
+        """A young monitor forgets nothing, since earlier history may yet arrive and be scored first."""
+        is_small = (
+            self._progress.horizon is None
+            and len(self._blocks.overlapping(self._schedule.past)) < _MOST_REWOUND
+        )
+        return self._settings.on_event_time and self._judge.is_young and is_small
+
     def _rewind(self, now: int) -> None:
-        """Score history that came after later rows did, as long as nothing has been learned from those."""
         self._progress.backfilled = None
-        if self._judge.is_young and self._settings.reference.type != "file":
-            self._start_afresh(now, "Earlier history has arrived, and is scored first.", volume_too=True)
+        if self._can_rewind() and self._settings.reference.type != "file":
+            why = "Earlier history has arrived, and is scored first."
+            self._start_afresh(Event(now, "restarted", None, why))
+            self._note(self._volume.clear(now, _WARMING_UP))
             self._schedule.rewind()
 
     def accept(self, now: int, columns: Collection[str] = ()) -> list[str]:
@@ -225,14 +242,11 @@ class Monitor:
         if changes.grid:
             self._schedule.regrid()
             judge.latest_end = self._progress.closed
-        if changes.window:
-            self._progress.newest = None
-            self._start_afresh(
-                now, "The window has changed, so what is usual is learned again.", volume_too=True
-            )
-        elif changes.reference or (changes.groups and isinstance(settings.reference, FirstReference)):
+        if changes.reference:
             named = " ".join(self._reference.values())
-            self._start_afresh(now, f"The reference is now: {named}.", kind="reference")
+            self._start_afresh(Event(now, "reference", None, f"The reference is now: {named}."))
+        if changes.window:
+            self._change_window(now)
         if changes.old_columns is not None and (trusted := self._schedule.trusted()):
             self._recount.begin(changes.old_columns, trusted[-1].end)
         unchecked = "No longer checked."
@@ -244,15 +258,23 @@ class Monitor:
         self._judge_again(events, now)
         self._schedule.save()
 
-    def _start_afresh(self, now: int, why: str, kind: str = "restarted", volume_too: bool = False) -> None:
-        events = [Event(now, "reference" if kind == "reference" else "restarted", None, why)]
+    def _change_window(self, now: int) -> None:
+        event = Event(now, "restarted", None, "The window has changed, so what is usual is learned again.")
+        if self._windows.span:
+            self._start_afresh(event)
+        else:  # A fixed reference, and what was accepted on top of it, suit any window.
+            self._note([event])
+            if self._settings.reference.type == "file":
+                self._judge.forget_ranges(self._judge.known_columns())
+        self._progress.newest = None
+        self._note(self._volume.clear(now, _WARMING_UP))
+
+    def _start_afresh(self, event: Event) -> None:
+        self._note([event])
         self._judge.start_afresh()
         self._acceptances.drop(self._acceptances.pasts)
         if self._settings.reference.type != "file":  # A file needs no warm-up, so its alerts can carry on.
-            events += self._judge.alerts.withdraw(lambda _: True, now, "Warming up again.")
-        if volume_too:
-            events += self._volume.clear(now, "Warming up again.")
-        self._note(events)
+            self._note(self._judge.alerts.withdraw(lambda _: True, event.time, _WARMING_UP))
 
     def _restart_columns(self, window: Interval, current: Profile) -> list[Event]:
         if (since := self._recount.since) is None:
@@ -297,6 +319,7 @@ class Monitor:
             rows=progress.rows,
             late_rows=progress.late_rows,
             future_rows=progress.future_rows,
+            crowded_rows=progress.crowded_rows,
             window_rows=progress.window_rows,
             last_row=progress.last_row,
             last_evaluation=progress.last_evaluation,

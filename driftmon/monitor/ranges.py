@@ -2,7 +2,6 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -19,12 +18,12 @@ FEWEST_WINDOWS = 3
 _WINDOWS_PER_CHECKPOINT = 100
 
 Sample = tuple[float, float]
-"""A score's distance, and the score."""
+"""A score and its noise."""
 Samples = Mapping[Subject, Sequence[Sample]]
 
 
 def sample_of(check: Check) -> Sample:
-    return sqrt(max(check.value - check.noise, 0.0)), check.value
+    return check.value, check.noise
 
 
 class Ranges:
@@ -55,7 +54,7 @@ class Ranges:
 
     def largest(self, subject: Subject) -> float:
         row = self._rows.get(subject)
-        return 0.0 if row is None else float(self._held(row)[:, 1].max())
+        return 0.0 if row is None else float(self._held(row)[:, 0].max())
 
     def learn(self, samples: Mapping[Subject, Sample]) -> None:
         self._append(samples)

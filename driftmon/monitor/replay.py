@@ -17,7 +17,7 @@ from driftmon.monitor.settings import MonitorSettings
 from driftmon.monitor.snapshot import Alert, Event
 from driftmon.monitor.storage import MemoryStorage
 from driftmon.monitor.watermark import without_strays
-from driftmon.monitor.windows import Interval
+from driftmon.monitor.windows import CALENDAR, Interval
 
 
 class Step(NamedTuple):
@@ -50,7 +50,9 @@ class Replay:
         self._panes = dict(counted.regridded(grid).panes)
         self._newest = newest
         blocks = [Block(start, grid.step(start), pane.rows, ()) for start, pane in self._panes.items()]
-        self._blocks = without_strays(blocks, settings.window)
+        self._blocks = without_strays(
+            [block for block in blocks if block.start in CALENDAR], settings.window, True
+        )
         self.stray_rows = sum(block.rows for block in blocks) - sum(block.rows for block in self._blocks)
         self.windows = count_windows(self._blocks, grid.every)
         """About how many there are, for a progress bar."""

@@ -12,7 +12,7 @@ from driftmon.monitor.blocks import Block, Blocks
 from driftmon.monitor.settings import MonitorSettings
 from driftmon.monitor.storage import Record, Storage
 from driftmon.monitor.watermark import Watermark, without_strays
-from driftmon.monitor.windows import Interval, Windows
+from driftmon.monitor.windows import CALENDAR, Interval, Windows
 from driftmon.times import DAY
 
 # A longer run of empty windows is passed over, so that years between two dates cost nothing.
@@ -28,6 +28,7 @@ class Progress:
     rows: int = 0
     late_rows: int = 0
     future_rows: int = 0
+    crowded_rows: int = 0
     first_row: int | None = None
     last_row: int | None = None
     last_evaluation: int | None = None
@@ -62,6 +63,10 @@ class Schedule:
         self._watermark = Watermark(settings, now)
         self._trusted: Sequence[Block] | None = None
 
+    @property
+    def past(self) -> Interval:
+        return Interval(CALENDAR.start, self.progress.closed or CALENDAR.start)
+
     def save(self) -> None:
         self._record.save(dict(vars(self.progress)))
 
@@ -75,6 +80,9 @@ class Schedule:
             progress.rows += profile.rows
             if start > furthest:
                 progress.future_rows += profile.rows
+                continue
+            if start < CALENDAR.start:
+                progress.late_rows += profile.rows
                 continue
             if progress.closed is not None and start < progress.closed:
                 progress.late_rows += profile.rows

@@ -45,6 +45,8 @@ class Snapshot:
     late_rows: int = 0
     future_rows: int = 0
     """Rows dated too far ahead to be kept."""
+    crowded_rows: int = 0
+    """Rows that were counted without their new columns, because the monitor has too many."""
     window_rows: int | None = None
     """The rows of the latest window, even if it had none."""
     last_row: int | None = None

@@ -30,6 +30,11 @@ def needs_reference(subject: Subject, settings: ScoringSettings) -> bool:
     return subject.measure in ("schema", "relation") or not settings.expect_for(subject.column)
 
 
+def _lowered(check: Check, line: float) -> Check:
+    drop = max(check.warning - line, 0)
+    return check._replace(warning=check.warning - drop, critical=check.critical and check.critical - drop)
+
+
 class Verdict(NamedTuple):
     report: Report
     reference: Profile
@@ -76,9 +81,16 @@ class Trial:
 
         usual = self.ranges.usual
         signs = list(signs_of_breakage(reference, self.current, self.settings))
-        if broken := {Subject("js", sign.subject.column) for sign in signs if self._is_unheard_of(sign)}:
-            usual = {subject: found for subject, found in usual.items() if subject not in broken}
-        report = score(reference, self.current, self.settings, usual, _Where(waits), self.ease)
+        broken = {Subject("js", sign.subject.column): sign for sign in signs if self._is_unheard_of(sign)}
+
+        def adjust(check: Check) -> Check:
+            if check.subject in broken and check.subject in usual:
+                check = _lowered(check, check.noise + broken[check.subject].warning)
+            return self.ease(check)
+
+        report = score(
+            reference, self.current, self.settings, usual, _Where(waits), adjust if broken else self.ease
+        )
         checks = [check for check in report.checks if not waits(check.subject)]
         drifted: dict[str, float] = {}
         for check in checks:

@@ -8,6 +8,8 @@ from driftmon.times import DAY, WEEK
 
 WARM_UP_WINDOWS = 14
 RECENT_WINDOWS = 28
+CALENDAR = range(-350_000 * DAY, 2_500_000 * DAY)
+"""About the years 1000 to 9000. A window around a placeholder such as 0001-01-01 could not be named."""
 
 
 class Interval(NamedTuple):

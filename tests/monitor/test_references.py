@@ -80,7 +80,8 @@ def test_a_moving_reference_warms_up_and_exports_scores_meanwhile():
 @pytest.mark.parametrize(("kind", "fires"), [("sliding", False), ("auto", False), ("first", True)])
 def test_only_a_fixed_reference_sees_a_slow_trend(kind, fires):
     feed = Feed(window="1d", reference={"type": kind} | ({} if kind == "auto" else {"span": "14d"}))
-    assert any([feed.pane(shift=day / 100) for day in range(120)]) == fires
+    fired = [feed.pane(shift=day / 100) for day in range(100)]
+    assert any(fired) == fires
 
 
 def test_a_file_without_times_alerts_from_the_first_window_and_never_learns_the_skew():
@@ -94,7 +95,7 @@ def test_a_fixed_reference_learns_what_is_usual_from_its_own_windows():
     table = {"x": rng.normal(np.repeat(levels[:30], 1000), 1), "y": rng.normal(0, 1, 30_000)}
     dated = Feed(file=(table, np.repeat(np.arange(30) * HOUR, 1000)))
     first = Feed(reference={"type": "first", "span": "30h"})
-    assert not any([first.pane(shift=shift) for shift in levels[:30]])
+    assert [first.pane(shift=shift) for shift in levels[:30]] == [set()] * 30
     for feed in dated, first:
         assert sum([bool(feed.pane(shift=shift)) for shift in levels[30:]]) <= 2
         assert feed.pane(shift=3) == {"x"}
@@ -105,7 +106,7 @@ def test_a_fixed_reference_learns_what_is_usual_from_its_own_windows():
 def test_the_first_windows_of_a_stable_stream_score_like_the_later_ones():
     feed = Feed(reference={"type": "first", "span": "40h"})
     assert not any(feed.panes(80))
-    left_out = [value for _, value in Ranges(feed.storage, 60).select(bool)[Subject("js", "x")]]
+    left_out = [value for value, _ in Ranges(feed.storage, 60).select(bool)[Subject("js", "x")]]
     later = [score.value for score in feed.snapshot.history["x"][-40:]]
     assert len(left_out) == 40
     assert np.mean(left_out) == pytest.approx(np.mean(later), rel=0.2)

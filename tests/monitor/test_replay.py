@@ -47,7 +47,7 @@ def alerts_by_day(config, data):
 
 @pytest.fixture
 def history(tmp_path):
-    """Thirty and a quarter days, shuffled, with a fault on the 21st, no rows on the 25th and three bad times."""
+    """A month, shuffled: a fault on the 21st, no rows on the 25th, three bad times, a short last day."""
     rng = np.random.default_rng(0)
     times = pd.Series(pd.date_range("2024-01-01", "2024-01-31 06:00", freq="5min"))
     frame = pd.DataFrame({"at": times, "[b]x\x1b": rng.normal(3 * (times.dt.day == 21), 1)})[

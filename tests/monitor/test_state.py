@@ -1,10 +1,15 @@
 """What is kept: exact counts, a level size, and all that stays valid when the settings change."""
 
+import os
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from pydantic import ValidationError
 
 from benchmarks.soak import Stream, counted
+from driftmon import limits
+from driftmon.errors import InputError
 from driftmon.histograms.profile import Profile
 from driftmon.monitor.settings import MonitorSettings
 from driftmon.times import HOUR, MINUTE, SECOND
@@ -147,11 +152,76 @@ def test_what_is_stored_levels_off(tmp_path):
     stream = Stream(tmp_path, 2, rows=300, window="1d", reference={"type": "sliding", "span": "10d"})
     fault, sizes = counted(np.random.default_rng(1), 2, 300, shift=2), []
     for _ in range(3):
-        for number in range(202):
-            stream.deliver(fault if number % 101 == 50 else None)
+        for number in range(101):
+            stream.deliver(fault if number == 50 else None)
             stream.tick()
         kept = [name for name in stream.storage.names("") if not name.startswith("event/")]
         sizes.append((len(kept), stream.monitor.retained().rows))
     stream.store.close()
     assert sizes[2] == pytest.approx(sizes[1], rel=0.02)
-    assert [event.kind for event in stream.monitor.snapshot().events] == ["firing", "resolved"] * 6
+    assert [event.kind for event in stream.monitor.snapshot().events] == [
+        "firing",
+        "firing",
+        "resolved",
+        "resolved",
+    ] * 3
+
+
+def test_a_fixed_reference_and_what_was_accepted_outlive_a_change_of_window():
+    feed = Feed(reference={"type": "first", "span": "5h"})
+    feed.panes(6)
+    feed.panes(2, shift=1)
+    feed.monitor.accept(feed.now)
+    feed.restart(window="2h")
+    assert not any(feed.panes(3, shift=1))
+    assert feed.pane({"x": feed.table(shift=1)["x"], "y": feed.table(shift=1)["x"]}) == {"y"}
+
+
+def test_columns_past_the_limit_are_left_out_and_their_rows_counted(monkeypatch):
+    monkeypatch.setattr(limits, "COLUMNS", 5)
+    feed = Feed()
+    for number in range(10):
+        feed.send(feed.table(10) | {f"key{number}": np.ones(10)})
+    assert list(feed.monitor.retained().columns) == ["x", "y", "key0", "key1", "key2"]
+    assert (feed.monitor.retained().columns["x"].total, feed.snapshot.crowded_rows) == (100, 70)
+
+
+@pytest.mark.parametrize("seed", range(60 if os.environ.get("DRIFTMON_LONG") else 4))
+def test_any_order_of_calls_leaves_a_state_that_a_restart_reproduces(seed):
+    rng = np.random.default_rng(seed)
+    changes = [
+        {"reference": {"type": "auto"}},
+        {"reference": {"type": "sliding", "span": "6h"}},
+        {"reference": {"type": "first", "span": "3h"}},
+        {"reference": {"type": "seasonal", "period": "4h", "count": 2}},
+        {"file": Feed(seed=1).table()},
+        {"window": "2h", "every": "1h"},
+        {"window": "1h", "every": "30m"},
+        {"columns": {"y": {"ignore": True}}},
+        {"columns": {}, "segments": ["side"]},
+        {"alert": {"for": "1h", "relearn_after": "3h"}},
+    ]
+    feed, shift = Feed(event_time=seed % 2, seed=seed, **changes[seed % 5]), 0
+    for _ in range(120):
+        shift = rng.choice([0, 2, 4]) if rng.random() < 0.15 else shift
+        rows = rng.choice([200, 200, 200, 200, 3, 900])
+        feed.send(
+            feed.table(rows, shift, side=np.arange(rows) % 2),
+            feed.now - HOUR * rng.poisson(0.1) if seed % 2 else None,
+        )
+        feed.wait(int(rng.choice([30, 60, 60, 60, 200])) * MINUTE)
+        luck = rng.random()
+        if luck < 0.15:
+            with suppress(InputError):
+                (feed.monitor.accept if luck < 0.1 else feed.monitor.undo_accept)(feed.now)
+        elif luck < 0.18:
+            feed.restart(**changes[rng.integers(len(changes))])
+        elif luck < 0.3 and not feed.snapshot.late_rows:
+            before = feed.snapshot
+            feed.restart()
+            assert (feed.snapshot.alerts, feed.snapshot.events) == (before.alerts, before.events)
+        failing = {check.subject for check in feed.snapshot.checks if check.severity}
+        passing = {check.subject for check in feed.snapshot.checks} - failing
+        alerting = {alert.subject for alert in feed.snapshot.alerts}
+        assert failing <= alerting
+        assert not passing & alerting

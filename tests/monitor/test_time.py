@@ -193,3 +193,14 @@ def test_a_window_that_silence_closed_half_full_raises_no_volume_alert():
         ("firing", "volume"),
         ("resolved", "volume"),
     ]
+
+
+@pytest.mark.parametrize("wrong", ["0001-01-01T00:00Z", "1970-01-01T00:00Z", "2026-01-05T00:00:30Z"])
+def test_a_sender_with_a_stopped_clock_does_not_hold_a_live_feed(wrong):
+    feed, closed = Feed(event_time=True, window="1m"), []
+    for _ in range(200):
+        feed.send(feed.table(20), at(wrong))
+        feed.send(feed.table(20), feed.now)
+        closed += feed.wait(3 * SECOND)
+    assert ends(closed, unit=MINUTE)[-8:] == list(range(1, 9))
+    assert feed.snapshot.report["rows"] == 400
