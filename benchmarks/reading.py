@@ -39,5 +39,7 @@ def run() -> Iterator[Ratio]:
             path = Path(folder, "rows")
             write(mixed_table(rows), path)
             decoding, counting = best_seconds(partial(decode, path), partial(count, path, rows))
-            detail = f"{rows:,} rows, {path.stat().st_size >> 20} MiB: {counting:.2f} s against {decoding:.2f} s"
+            detail = (
+                f"{rows:,} rows, {path.stat().st_size >> 20} MiB: {counting:.2f} s against {decoding:.2f} s"
+            )
         yield Ratio(f"{name} file counted / only decoded", decoding / counting, ">= 0.7", detail)
