@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
+from random import Random
 
 from driftmon.drift.check import Check
 from driftmon.histograms.grid import Grid
@@ -28,12 +29,8 @@ def file_samples(counted: PanedProfile, blocks: Blocks, by_window: Grid, checks_
 
 
 def _spread(count: int) -> Sequence[int]:
-    """Places spread evenly, and on no stride that could fall in step with the day or the week."""
-    taken = min(count, _MOST_WINDOWS)
-    return [
-        (number * count + number * number % taken * (count - taken) // taken) // taken
-        for number in range(taken)
-    ]
+    """Some of that many places. A fixed stride could fall in step with the day or the week."""
+    return sorted(Random(0).sample(range(count), min(count, _MOST_WINDOWS)))
 
 
 class FirstBaseline:

@@ -66,16 +66,14 @@ class Volume:
 
     def judge(self, window: Interval, rows: int) -> list[Event]:
         events = self._relearn(window)
-        past = list(islice(self._back_from(window.start), _HABIT_WINDOWS))
-        misses = [abs(entry.miss) for entry in past if entry.miss is not None and entry.verdict != "fault"]
-        if past and past[0].verdict == "fault":  # A long fault must not use up the memory of what is usual.
-            healthy = (entry for entry in self._back_from(window.start) if entry.verdict != "fault")
-            misses = [abs(entry.miss) for entry in islice(healthy, _HABIT_WINDOWS) if entry.miss is not None]
+        healthy = (entry.miss for entry in self._back_from(window.start) if entry.verdict != "fault")
+        misses = [abs(miss) for miss in islice(healthy, _HABIT_WINDOWS) if miss is not None]
         usual = exp(DEVIATIONS * MEDIAN_DEVIATION_TO_STANDARD * median(misses or [0]))
         expected = self._expect(window, rows, usual)
         if expected is None or len(misses) < WARM_UP_WINDOWS:
             self._note(window, _Entry(rows, expected and _miss(rows, expected.rows), "usual"))
             return events
+        past = list(islice(self._back_from(window.start), _HABIT_WINDOWS))
         miss, strict = _miss(rows, expected.rows), _check(rows, expected, usual)
         check = self.alerts.easing(window.end)(
             strict._replace(warning=max(strict.warning, _habit(past, miss)))

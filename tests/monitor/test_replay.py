@@ -1,16 +1,18 @@
 """`driftmon replay`, on made-up and on real history."""
 
 import json
+import os
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 import typer
 import yaml
 from typer.testing import CliRunner
 
 from driftmon.cli import replay as command
-from tests.support.daemon import run_cli
+from tests.support.daemon import Daemon, run_cli, wait_for
 
 SLIDING = {"type": "sliding", "span": "28d"}
 
@@ -117,3 +119,30 @@ def test_the_blizzard_raises_the_volume_alert(configure, real_data, reference, c
     found = alerts_by_day(config, real_data / f"nyc-taxi/{colour}TaxiData.csv")
     assert found.pop("2016-01-23") == {"volume"}
     assert {day for day, names in found.items() if names} <= {"2016-01-24"}
+
+
+def test_days_follow_the_time_column_and_not_the_machine(configure, tmp_path):
+    (tmp_path / "rows.csv").write_text("at,x\n2024-03-30 23:30,1\n2024-03-31 23:30,2\n")
+    config = configure(time_column={"columns": ["at"], "timezone": "Europe/Rome"})
+    for zone in "Pacific/Auckland", "America/Los_Angeles":
+        result = run_cli("replay", config, tmp_path / "rows.csv", "--json", env=os.environ | {"TZ": zone})
+        ends = [json.loads(line)["window_end"] for line in result.stdout.splitlines()]
+        assert ends == ["2024-03-30T23:00:00Z", "2024-03-31T22:00:00Z"]
+
+
+def test_a_daemon_that_is_sent_the_same_history_agrees(history, tmp_path):
+    table = pq.read_table(history).drop_null()
+    monitor = {"name": "test", "window": "1d", "time_column": "at", "idle_after": "3s"}
+    with Daemon(tmp_path, monitor) as daemon:
+        assert daemon.post("test", table).status_code == 200
+        wait_for(lambda: daemon.monitor("test")["window_end"] == "2024-02-01T00:00:00Z")
+        events = [
+            (event["kind"], event["measure"], event["time"][:10])
+            for event in daemon.monitor("test")["events"]
+        ]
+    assert events == [
+        ("firing", "js", "2024-01-22"),
+        ("resolved", "js", "2024-01-23"),
+        ("firing", "volume", "2024-01-26"),
+        ("resolved", "volume", "2024-01-27"),
+    ]
