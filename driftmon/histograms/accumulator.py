@@ -18,17 +18,27 @@ from driftmon.histograms.histogram import Integers
 from driftmon.histograms.leaves import leaves_of, require_few_columns
 from driftmon.histograms.plan import Plan
 from driftmon.histograms.segments import number_distinct
-from driftmon.histograms.threads import cores
+from driftmon.histograms.threads import cores, map_in_threads
 
 UNDATED = -(1 << 63)
 """The pane of rows that have no time."""
 
-_BATCH_ROWS = 1 << 16
-_SEGMENTED_BATCH_ROWS = 1 << 18
-"""More, because each segment of each column has that cost."""
+
+class _Pace(NamedTuple):
+    rows_worth_counting: int
+    """A shorter batch waits."""
+    batch_rows: int
+    """How many waiting rows are counted together."""
+
+
+_PLAIN = _Pace(1 << 13, 1 << 16)
+_SEGMENTED = _Pace(1 << 17, 1 << 18)
+"""Longer, because each segment of each column has that cost."""
+_ROWS_WORTH_A_THREAD = 1 << 13
 _WAITING_BYTES = 64 << 20
 _WAITING_BATCHES = 1_024
 _UNMERGED_PARTS = 8
+_WRAPPERS = (pa.BaseExtensionType, pa.DictionaryType)
 
 
 class Chunk(NamedTuple):
@@ -45,7 +55,7 @@ class Accumulator:
         self.threads = max(threads or cores(), 1)
         self._parts = {pane: [counts] for pane, counts in (counted or {}).items() if counts is not EMPTY}
         self.rows = sum(parts[0].rows for parts in self._parts.values())
-        self._batch_rows = _SEGMENTED_BATCH_ROWS if plan.settings.segments else _BATCH_ROWS
+        self._pace = _SEGMENTED if plan.settings.segments else _PLAIN
         self._lock = threading.Lock()
         self._schema: pa.Schema | None = None
         self._names: set[str] = set()
@@ -59,10 +69,8 @@ class Accumulator:
         with self._lock:
             schema = chunk.batch.schema
             if self._schema is None or not schema.equals(self._schema):
-                self._admit(
-                    leaves_of(chunk.batch.slice(0, 0)) if _is_nested(schema) else schema.names, schema
-                )
-            if rows >= self._batch_rows // 2:
+                self._admit(_column_names(chunk.batch), schema)
+            if rows >= self._pace.rows_worth_counting:
                 self._count(chunk)
             else:
                 self._wait(chunk)
@@ -101,31 +109,30 @@ class Accumulator:
         self._names, self._schema = every, schema
 
     def _wait(self, chunk: Chunk) -> None:
-        try:
-            # A copy, because Arrow data can share memory with NumPy arrays that the caller will fill again.
-            batch = pa.concat_batches([chunk.batch])
-        except pa.ArrowException:
-            self._count(chunk)
-            return
-        self._waiting.append(Chunk(batch, chunk.panes))
-        self._waiting_rows += batch.num_rows
-        self._waiting_bytes += batch.get_total_buffer_size()
+        self._waiting_rows += chunk.batch.num_rows
         if (
-            self._waiting_rows >= self._batch_rows
+            self._waiting_rows >= self._pace.batch_rows
             or self._waiting_bytes >= _WAITING_BYTES
             or len(self._waiting) >= _WAITING_BATCHES
         ):
+            self._waiting.append(chunk)
             self._flush()
+        # A copy, because Arrow data can share memory with NumPy arrays that the caller will fill again.
+        elif (copy := _concatenated([chunk.batch], self.threads)) is not None:
+            self._waiting.append(Chunk(copy, chunk.panes))
+            self._waiting_bytes += copy.get_total_buffer_size()
+        else:
+            self._count(chunk)
 
     def _flush(self) -> None:
         waiting, self._waiting = self._waiting, []
         self._waiting_rows = self._waiting_bytes = 0
-        for chunk in _joined(waiting):
+        for chunk in _joined(waiting, self.threads):
             self._count(chunk)
 
     def _count(self, chunk: Chunk) -> None:
         batch, starts = chunk
-        most = 2 * self._batch_rows
+        most = 2 * self._pace.batch_rows
         for first in range(0, batch.num_rows, most):
             rows = batch.slice(first, most) if batch.num_rows > most else batch
             if isinstance(starts, int):
@@ -146,19 +153,27 @@ class Accumulator:
             parts[:] = [merge(parts, self.threads)]
 
 
-def _is_nested(schema: pa.Schema) -> bool:
-    return any(
-        each.num_fields or isinstance(each, pa.BaseExtensionType | pa.DictionaryType) for each in schema.types
-    )
+def _column_names(batch: pa.RecordBatch) -> Collection[str]:
+    is_nested = (each.num_fields or isinstance(each, _WRAPPERS) for each in batch.schema.types)
+    return leaves_of(batch.slice(0, 0)) if any(is_nested) else list(batch.schema.names)
 
 
-def _joined(chunks: list[Chunk]) -> list[Chunk]:
-    if len(chunks) <= 1:
-        return chunks
+def _concatenated(batches: list[pa.RecordBatch], threads: int) -> pa.RecordBatch | None:
+    """None where Arrow cannot, as for dictionaries whose union is too large for the type of their codes."""
+    first = batches[0]
     try:
-        batch = pa.concat_batches([chunk.batch for chunk in chunks])
+        if first.num_rows < _ROWS_WORTH_A_THREAD or threads == 1 or not first.num_columns:
+            return pa.concat_batches(batches)
+        columns = list(zip(*(batch.columns for batch in batches), strict=True))
+        return pa.RecordBatch.from_arrays(
+            map_in_threads(pa.concat_arrays, columns, threads), schema=first.schema
+        )
     except pa.ArrowException:
-        # Such as dictionaries whose union is too large for the type of their codes.
+        return None
+
+
+def _joined(chunks: list[Chunk], threads: int) -> list[Chunk]:
+    if len(chunks) <= 1 or (batch := _concatenated([chunk.batch for chunk in chunks], threads)) is None:
         return chunks
     if all(isinstance(chunk.panes, int) for chunk in chunks) and len({chunk.panes for chunk in chunks}) == 1:
         return [Chunk(batch, chunks[0].panes)]

@@ -25,7 +25,7 @@ class AlignedNumbers(NamedTuple):
     reference: Integers
     current: Integers
     single: NDArray[np.bool_]
-    """Whether the cell is known to be one repeated value, or nearly so. A heavy cell that is not is blurred."""
+    """Whether the cell is known to be (nearly all) one value. A heavy cell that is not is blurred."""
     minimum: float
     """The reference's, rounded as its values were."""
     maximum: float

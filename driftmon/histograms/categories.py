@@ -1,8 +1,8 @@
 """Records of categories and tokens: a tally of hashes, then the values' names.
 
-Past the cap the hashes are shifted, and the record gains distinct-count registers. A bucket then keeps the name
-of the value that wins a majority vote within it, if that is frequent. The vote depends on the order of rows,
-so such names only explain: they take no part in scores or in equality.
+Past the cap the hashes are shifted, and the record gains distinct-count registers. A bucket then keeps the
+name of the value that wins a majority vote within it, if that is frequent. The vote depends on the order of
+rows, so such names only explain: they take no part in scores or in equality.
 """
 
 from driftmon.histograms.distinct import add_registers, observe

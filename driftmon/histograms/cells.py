@@ -1,8 +1,8 @@
 """The kernels that put two histograms of numbers on the same cells.
 
-Thousands of stray values can use up the budget and leave a narrow core in one bucket. The ring counts the same
-values by finer bits, but wraps, so it mixes buckets. Where one bucket makes up much of its stretch of the ring,
-that stretch shows how the bucket's values are spread, and the bucket is split in those proportions.
+Thousands of stray values can use up the budget and leave a narrow core in one bucket. The ring counts the
+same values by finer bits, but wraps, so it mixes buckets. Where one bucket makes up much of its stretch of
+the ring, that stretch shows how the bucket's values are spread, and the bucket is split in those proportions.
 """
 
 from typing import Any
@@ -36,7 +36,7 @@ _RING_PERIOD_SHIFT = RING_SHIFT + 10
 
 @kernel
 def float32_keys(keys: Integers, shift: int, minimum: float, maximum: float) -> Integers:
-    """The bucket that each bucket's centre falls in once rounded to float32. Neighbours may come to be equal."""
+    """The bucket that each bucket's centre falls in once rounded to float32. Some may be equal."""
     rounded = np.empty(len(keys), np.int64)
     for index in range(len(keys)):
         centre = min(max(value_of(keys[index] << shift | (1 << shift) >> 1), minimum), maximum)
@@ -219,7 +219,7 @@ def _apportion(count: int, weights: Integers) -> None:
 
 @subkernel
 def _is_single(ring: Integers, start: int, width: int, count: int) -> bool:
-    """Whether one value can account for a count. It would fill one cell of the ring, where a crowd fills two."""
+    """Whether one value can account for a count. It fills one cell of the ring; a crowd fills two."""
     fullest = 0
     for cell in ring[_stretch(ring, start, width)]:
         fullest = max(fullest, cell)

@@ -1,14 +1,16 @@
 """One batch counted: its columns, pairs, model and segments, for each of its panes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from driftmon.histograms.conversion import as_categories, as_numbers, natural_kind, why_skipped
-from driftmon.histograms.counts import EMPTY, Counts, Total, run_jobs
+from driftmon.histograms.counts import EMPTY, Counts, Total, merge, run_jobs
 from driftmon.histograms.groups import Groups
 from driftmon.histograms.histogram import Integers
 from driftmon.histograms.jobs import CATEGORY, JOB, JOINT, count_jobs
@@ -20,6 +22,7 @@ from driftmon.histograms.plan import Plan
 from driftmon.histograms.segments import split_into_segments
 from driftmon.histograms.settings import Kind
 from driftmon.histograms.sources import SOURCE, describe
+from driftmon.histograms.threads import map_in_threads
 from driftmon.histograms.tokens import tokenize
 from driftmon.histograms.workspace import workspace
 
@@ -33,23 +36,34 @@ def count_batch(
     """The counts of each pane. They must be merged with `known`, the panes' earlier counts, before use:
     numbers are counted no more finely than there, which spares finding their shift again."""
     prepared = _PreparedBatch(batch, plan)
-    counted = prepared.count(panes, known, prepared.layout, threads)
     if not plan.settings.segments:
-        return counted
-    layout = layout_of(
-        prepared.layout.origins, (slot for slot in prepared.layout.slots if slot.role == "column")
-    )
-    segments: list[dict[str, dict[str, Counts]]] = [
-        {by: {} for by in plan.settings.segments} for _ in counted
-    ]
-    for by in plan.settings.segments:
+        return prepared.count(panes, known, prepared.layout, threads)
+    origins, slots = prepared.layout.origins, prepared.layout.slots
+    columns = layout_of(origins, (slot for slot in slots if slot.role == "column"))
+    joints = layout_of(origins, (slot for slot in slots if slot.role != "column"))
+
+    def count_segments(by: str) -> list[dict[str, Counts]]:
         groups, places = split_into_segments(prepared.as_category(by), panes)
         earlier = [known[pane].segments.get(by, {}).get(name, EMPTY) for pane, name in places]
+        segments: list[dict[str, Counts]] = [{} for _ in known]
         for (pane, name), counts in zip(
-            places, prepared.count(groups, earlier, layout, threads), strict=True
+            places, prepared.count(groups, earlier, columns, threads), strict=True
         ):
-            segments[pane][by][name] = counts
-    return [counts._replace(segments=found) for counts, found in zip(counted, segments, strict=True)]
+            segments[pane][name] = counts
+        return segments
+
+    tasks: list[Callable[[], list[Any]]] = [partial(count_segments, by) for by in plan.settings.segments]
+    tasks.append(partial(prepared.count, panes, known, joints, threads))
+    *segmented, related = map_in_threads(
+        call, tasks, threads if batch.num_rows >= _VALUES_WORTH_A_THREAD else 1
+    )
+    counted = []
+    for pane, pairs in enumerate(related):
+        segments = {by: found[pane] for by, found in zip(plan.settings.segments, segmented, strict=True)}
+        # Adding up one column's segments is quicker than counting the rows once more.
+        whole = merge([*segmented[0][pane].values(), pairs._replace(rows=0, sums={})], threads)
+        counted.append(whole._replace(segments=segments))
+    return counted
 
 
 class _PreparedBatch:
@@ -148,12 +162,9 @@ class _PreparedBatch:
                 regrouped[id(rows)] = groups.of_elements(rows)
             return groups if rows is None else regrouped[id(rows)]
 
+        chosen = [(slot.form, *self._jobs[slot]) for slot in layout.slots]
         jobs = np.array(
-            [
-                (slot.form, first, second, *groups_of(rows).addresses)
-                for slot, (first, second, rows) in zip(layout.slots, self._jobs.values(), strict=False)
-            ],
-            JOB,
+            [(form, first, second, *groups_of(rows).addresses) for form, first, second, rows in chosen], JOB
         )
         sources = np.array(self._sources, SOURCE)
         earlier = np.zeros((len(jobs), groups.count), np.int64)

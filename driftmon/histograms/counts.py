@@ -15,9 +15,10 @@ from driftmon.histograms.workspace import workspace
 
 SEGMENT_CAP = 256
 SEGMENT_GROUPS = tuple(f"(group {number + 1} of 64)" for number in range(64))
-"""Past the cap, segments are pooled by a hash of their value: every row stays covered, in any order of rows."""
+"""Past the cap, segments are pooled by a hash of their value: every row stays covered, in any order."""
 
 _GROUP_NAMES = frozenset(SEGMENT_GROUPS)
+_SHARES_A_THREAD = 3
 _PARTS_AT_ONCE = 256
 _BYTES_WORTH_A_THREAD = 1 << 20
 
@@ -65,7 +66,8 @@ def run_jobs(
     run: Callable[[slice], tuple[Any, Integers]], jobs: int, groups: int, threads: int
 ) -> list[Records]:
     """Deal jobs out to threads, and return each group's records. `run` calls a kernel on its share."""
-    shares = [slice(first, None, threads) for first in range(min(threads, jobs))]
+    ways = min(jobs, 1 if threads == 1 else _SHARES_A_THREAD * threads)
+    shares = [slice(first, None, ways) for first in range(ways)]
     results = map_in_threads(run, shares, threads)
     addresses, sizes = np.empty((2, groups, jobs), np.int64)
     for share, (packed, lengths) in zip(shares, results, strict=True):

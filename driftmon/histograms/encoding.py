@@ -32,10 +32,10 @@ MAGIC = b"\x89DMP\r\n"
 VERSION = 1
 
 _HEADER = struct.Struct("<6sHIQQ")
-"""Magic, version, CRC-32 of all that follows it, and the decompressed sizes of the index and of the whole body."""
+"""Magic, version, CRC-32 of all that follows it, and the unpacked sizes of the index and the body."""
 _CHECKED_FROM = 12
 _INDEX_BYTES = 64 << 20
-_SETTINGS_BYTES = 4 << 20
+_SETTINGS_BYTES = 1 << 20
 _JOINT_FORMS = range(JOINT, (JOINT | FIRST_AXIS | SECOND_AXIS) + 1)
 _YEAR_1, _YEAR_9999 = -62_135_596_800_000_000, 253_370_764_800_000_000
 _WIDE_SUMS = ("model", "token_squares", "token_cubes")
@@ -81,6 +81,8 @@ def encode(contents: Contents) -> bytes:
     index = orjson.dumps((contents.plan.text, grid, [layout.text.decode() for layout in layouts], parts))
     offsets = np.concatenate([[0], *sizes]).cumsum().astype("<i8")
     body = b"".join([index, offsets.data, *packed])
+    # Refused now, while the rows are still at hand, rather than by whoever opens it.
+    _require_within_limits(len(index), len(body))
     rest = struct.pack("<QQ", len(index), len(body)) + pa.compress(body, "zstd", asbytes=True)
     return MAGIC + struct.pack("<HI", VERSION, zlib.crc32(rest)) + bytes(rest)
 
@@ -103,16 +105,20 @@ def decode(data: bytes) -> Contents:
         )
     if zlib.crc32(memoryview(data)[_CHECKED_FROM:]) != checksum:
         raise InputError("the profile is damaged or cut short: its checksum does not match")
-    if body_size > limits.DECODED_BYTES or index_size > _INDEX_BYTES:
-        raise LimitError(
-            f"the profile unpacks to more than {limits.DECODED_BYTES >> 20} MiB, or its index to more than "
-            f"{_INDEX_BYTES >> 20} MiB; count it in longer panes or in several parts"
-        )
+    _require_within_limits(index_size, body_size)
     try:
         body = pa.decompress(memoryview(data)[_HEADER.size :], body_size, "zstd", asbytes=True)
         return _decode_body(_adapter(_Index).validate_json(body[:index_size]), memoryview(body)[index_size:])
     except (ValueError, OSError, pa.ArrowException) as error:
         raise InputError(f"the profile is damaged: {str(error).splitlines()[0][:200]}") from error
+
+
+def _require_within_limits(index_size: int, body_size: int) -> None:
+    if body_size > limits.DECODED_BYTES or index_size > _INDEX_BYTES:
+        raise LimitError(
+            f"the profile unpacks to more than {limits.DECODED_BYTES >> 20} MiB, or its index to more than "
+            f"{_INDEX_BYTES >> 20} MiB; count it in longer panes, in several parts, or with fewer segments"
+        )
 
 
 @cache

@@ -22,6 +22,9 @@ def batches_of(data: Any) -> Iterator[pa.RecordBatch]:
             yield from _table_of(
                 [*data.items(), *(each for each in named if each[0] not in data)]
             ).to_batches()
+        elif type(data).__module__.startswith("polars.dataframe"):
+            # Column by column: one of a type that Arrow lacks would fail the whole frame.
+            yield from _table_of((column.name, column) for column in data.get_columns()).to_batches()
         elif hasattr(data, "__arrow_c_stream__"):
             yield from (
                 data.to_batches() if isinstance(data, pa.Table) else pa.RecordBatchReader.from_stream(data)
@@ -47,8 +50,11 @@ def _array_of(name: Any, values: Any) -> pa.Array | pa.ChunkedArray:
         raise InputError(f"column {name!r} is a {type(values).__name__}, not a list or array of values")
     refusals = (pa.ArrowException, OverflowError, TypeError, ValueError)
     with suppress(*refusals):
-        return pa.array(values, from_pandas=True)
-    # Such as a sparse pandas column, or a NumPy array of vectors.
+        if not type(values).__module__.startswith("polars."):
+            return pa.array(values, from_pandas=True)
+        if not values.dtype.is_object():
+            return pa.chunked_array(values)
+    # Such as a sparse pandas column, 128-bit integers, or a NumPy array of vectors.
     with suppress(*refusals):
         return pa.array(list(values), from_pandas=True)
     return pa.array([_text_of(value) for value in values], pa.large_string())

@@ -20,9 +20,7 @@ class Groups:
         if self.codes is None:
             self._bounds[1] = rows
         else:
-            self._sorting = _sort_rows(
-                self.codes.astype(np.int64, copy=not self.codes.flags.writeable), self._bounds
-            )
+            self._sorting = _sort_rows(self.codes, self._bounds)
         sorting = (0, 0) if self._sorting is None else (each.ctypes.data for each in self._sorting)
         self.addresses = (self._bounds.ctypes.data, *sorting)
         """Of the groups' bounds, each row's place and each place's row; the last two 0 for a single group."""
@@ -40,8 +38,8 @@ class Groups:
         return list(np.diff(running[self._bounds]).tolist())
 
     def tally(self, classes: Integers, count: int) -> Iterator[tuple[int, int, int]]:
-        """Each group and class from 0 to `count` - 1 that occur together, and how often. Class -1 is left out."""
-        cells = classes if self.codes is None else self.codes.astype(np.int64) * count + classes
+        """Each group and class below `count` that occur together, and how often. Class -1 is left out."""
+        cells = classes if self.codes is None else self.codes * count + classes
         occupied, rows = np.unique(cells[classes >= 0], return_counts=True)
         return zip((occupied // count).tolist(), (occupied % count).tolist(), rows.tolist(), strict=True)
 

@@ -1,4 +1,4 @@
-"""What a profile holds, as it is read: immutable, and the same for the same rows however they were counted."""
+"""What a profile holds, as it is read: immutable, and the same for the same rows however counted."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields

@@ -1,4 +1,4 @@
-"""The one way in which driftmon compiles a function: without the GIL, and cached where a cache can be kept."""
+"""How driftmon compiles a function: without the GIL, and cached where a cache can be kept."""
 
 import hashlib
 import inspect
@@ -20,7 +20,7 @@ def kernel(function: _Function) -> _Function:
     """Compile a function that Python calls. Division follows NumPy: it gives inf or NaN and never raises."""
     compiled = _compile(function, nogil=True)
     # A function with no source file cannot be cached.
-    with suppress(RuntimeError):
+    with suppress(RuntimeError, OSError):
         compiled._cache = _Cache(function)
     return cast(_Function, compiled)
 
@@ -41,6 +41,8 @@ def _compile(function: Callable[..., Any], **options: Any) -> Any:
 
 
 class _UnfinishedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    _final_module: Any
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
@@ -59,7 +61,7 @@ class _UnfinishedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
 
 
 class _LinkOnly(compiler.Compiler):  # type: ignore[misc]
-    """Leaves optimisation to the calling kernel. numba would repeat it at each level, taking twice as long."""
+    """Leaves optimisation to the calling kernel. numba would repeat it at each level of calls."""
 
     def define_pipelines(self) -> Any:
         self.state.library = _UnfinishedLibrary(self.state.targetctx.codegen(), "subkernel")
@@ -67,7 +69,7 @@ class _LinkOnly(compiler.Compiler):  # type: ignore[misc]
 
 
 class _BesideSource(caching.InTreeCacheLocator):  # type: ignore[misc]
-    """The cache beside the source, even if it cannot be written: an image is built with its kernels compiled."""
+    """The cache beside the source, even if it cannot be written: an image comes with its kernels."""
 
     def ensure_cache_path(self) -> None:
         pass
@@ -78,7 +80,7 @@ class _Locating(caching.CompileResultCacheImpl):  # type: ignore[misc]
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
-    """numba's cache, but stale when any file that the kernel reaches changes, never fatal, and quicker to load."""
+    """numba's cache, but stale when any file that the kernel reaches changes, and quicker to load."""
 
     _impl_class = _Locating
 
@@ -105,9 +107,11 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
 @cache
 def _source_digest(module: Any) -> bytes:
-    """A digest of a module's source and of every module from which it takes compiled functions."""
+    """A digest of a module's source and constants, and of each module whose compiled functions it takes."""
     digest = hashlib.sha256(Path(module.__file__).read_bytes())
     for value in list(vars(module).values()):
+        if isinstance(value, int | float):
+            digest.update(repr(value).encode())
         function = getattr(value, "py_func", None) or getattr(value, "_defn", None)
         if inspect.isfunction(function) and function.__module__ != module.__name__:
             digest.update(_source_digest(inspect.getmodule(function)))

@@ -11,8 +11,8 @@ from numba.extending import intrinsic
 Integers = Any
 """An array of integers inside a kernel, where its elements mix freely with `int`."""
 
-signed: Any = np.int64
-unsigned: Any = np.uint64
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+unsigned: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
 """An unsigned index spares the test for a negative one."""
 
 _WORD = ir.IntType(64)
@@ -61,9 +61,13 @@ _UNARY = _INTEGER(_INTEGER)
 _BINARY = _INTEGER(_INTEGER, _INTEGER)
 _STORE = types.none(_INTEGER, _INTEGER)
 
-load_byte = _operation(_UNARY, lambda builder, address: builder.zext(_load(builder, address, 8), _WORD))
-load_int32 = _operation(_UNARY, lambda builder, address: builder.sext(_load(builder, address, 32), _WORD))
-load_word = _operation(_UNARY, lambda builder, address: _load(builder, address, 64))
+load_byte: Callable[[int], int] = _operation(
+    _UNARY, lambda builder, address: builder.zext(_load(builder, address, 8), _WORD)
+)
+load_int32: Callable[[int], int] = _operation(
+    _UNARY, lambda builder, address: builder.sext(_load(builder, address, 32), _WORD)
+)
+load_word: Callable[[int], int] = _operation(_UNARY, lambda builder, address: _load(builder, address, 64))
 store_byte = _operation(
     _STORE,
     lambda builder, address, value: builder.store(
@@ -79,11 +83,24 @@ float64_pointer = _pointer_to(types.float64, ir.DoubleType())
 float32_pointer = _pointer_to(types.float32, ir.FloatType())
 int64_pointer = _pointer_to(types.int64, _WORD)
 
-bits_of = _operation(_INTEGER(types.float64), lambda builder, value: builder.bitcast(value, _WORD))
-float_of = _operation(types.float64(_INTEGER), lambda builder, bits: builder.bitcast(bits, ir.DoubleType()))
-leading_zeros = _operation(_UNARY, lambda builder, word: builder.ctlz(word, ir.IntType(1)(0)))
-trailing_zeros = _operation(_UNARY, lambda builder, word: builder.cttz(word, ir.IntType(1)(0)))
+bits_of: Callable[[float], int] = _operation(
+    _INTEGER(types.float64), lambda builder, value: builder.bitcast(value, _WORD)
+)
+float_of: Callable[[int], float] = _operation(
+    types.float64(_INTEGER), lambda builder, bits: builder.bitcast(bits, ir.DoubleType())
+)
+leading_zeros: Callable[[int], int] = _operation(
+    _UNARY, lambda builder, word: builder.ctlz(word, ir.IntType(1)(0))
+)
+trailing_zeros: Callable[[int], int] = _operation(
+    _UNARY, lambda builder, word: builder.cttz(word, ir.IntType(1)(0))
+)
 # numba promises the compiler that signed sums never overflow; these two may.
-wrapping_add = _operation(_BINARY, lambda builder, first, second: builder.add(first, second))
-wrapping_subtract = _operation(_BINARY, lambda builder, first, second: builder.sub(first, second))
-fold_multiply = _operation(_BINARY, _fold_multiply)
+wrapping_add: Callable[[int, int], int] = _operation(
+    _BINARY, lambda builder, first, second: builder.add(first, second)
+)
+wrapping_subtract: Callable[[int, int], int] = _operation(
+    _BINARY, lambda builder, first, second: builder.sub(first, second)
+)
+# The two halves of a 128-bit product, xored: each bit depends on all the bits of both factors.
+fold_multiply: Callable[[int, int], int] = _operation(_BINARY, _fold_multiply)

@@ -24,7 +24,7 @@ from driftmon.times import format_duration
 
 
 class PanedProfile:
-    """Without a grid, every row is undated. The profiles that it hands out do not change with it, nor it with them."""
+    """Without a grid, every row is undated. The profiles that it hands out are independent of it."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class PanedProfile:
         return paned
 
     def update(self, data: Any, times: pa.Array | pa.ChunkedArray | int | None = None) -> None:
-        """Count rows, all or none. `times` has an instant or a null for each row, or is one instant for all."""
+        """Count rows, all or none. `times` has an instant or a null for each row, or one for all."""
         starts = self._starts_of(times)
         rows = len(times) if isinstance(times, pa.Array | pa.ChunkedArray) else None
         if isinstance(data, pa.RecordBatch) and rows in (None, data.num_rows):
@@ -74,9 +74,8 @@ class PanedProfile:
         instants = times.combine_chunks() if isinstance(times, pa.ChunkedArray) else times
         if instants.null_count == len(instants):
             return UNDATED
-        starts = self.grid.floor_all(
-            np.from_dlpack(instants.drop_null() if instants.null_count else instants)
-        )
+        dated = np.from_dlpack(instants.drop_null() if instants.null_count else instants)
+        starts = self.grid.floor_all(dated.astype(np.int64, copy=False))
         if not instants.null_count:
             return int(starts[0]) if starts.min() == starts.max() else starts
         with_undated = np.full(len(instants), UNDATED)

@@ -6,7 +6,7 @@ from driftmon import limits
 from driftmon.histograms.settings import CountingSettings, Rule, resolve_rule
 
 _REMEMBERED_RULES = 4 * limits.COLUMNS
-_REMEMBERED_PLANS = 256
+_REMEMBERED_PLANS = 64
 _RECENT: dict[int, tuple[CountingSettings, "Plan"]] = {}
 _DEFAULTS = CountingSettings.model_construct()
 

@@ -23,7 +23,7 @@ _View = TypeVar("_View")
 
 
 class Profile:
-    """Safe to update and read from several threads. Counting uses up to `threads` of them, by default one a core."""
+    """Safe to update and read from several threads. Counting uses up to `threads`, by default one a core."""
 
     def __init__(self, settings: CountingSettings | None = None, *, threads: int | None = None) -> None:
         self._accumulator = Accumulator(plan_for(settings), threads)
@@ -37,7 +37,7 @@ class Profile:
         return profile
 
     def update(self, data: Any) -> None:
-        """Count an Arrow batch, table or stream, a pandas or Polars frame, or a dict of columns: all or nothing."""
+        """Count Arrow data, a pandas or Polars frame, or a dict of columns: all of it or none."""
         if isinstance(data, pa.RecordBatch):
             self._accumulator.add(Chunk(data, UNDATED))
         else:
@@ -130,7 +130,7 @@ class Profile:
         return Profile.of(plan, replace_columns(self.counts, other.counts, names, plan.settings.model))
 
     def conformed(self, settings: CountingSettings) -> "Profile":
-        """This profile under other settings. A column whose setting differs starts again, with a total of 0."""
+        """This profile under other settings. A column whose setting differs starts again from no rows."""
         plan = plan_for(settings)
         return Profile.of(plan, conform(self.counts, self.plan, plan))
 

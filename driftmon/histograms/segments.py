@@ -22,7 +22,7 @@ def split_into_segments(by: pa.Array, panes: Groups) -> tuple[Groups, list[tuple
     names = list(numbers)
     cells = np.array(segment_of_value)[codes]
     if panes.codes is not None:
-        cells += panes.codes.astype(np.int64) * len(names)
+        cells += panes.codes * len(names)
     occupied, positions = number_distinct(cells)
 
     found: list[set[str]] = [set() for _ in range(panes.count)]
@@ -41,7 +41,7 @@ def split_into_segments(by: pa.Array, panes: Groups) -> tuple[Groups, list[tuple
 def number_distinct(values: Integers) -> tuple[list[int], Integers]:
     """The distinct values, and the position of each value among them."""
     encoded = pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(values)]).dictionary_encode()
-    return encoded.dictionary.to_pylist(), np.from_dlpack(encoded.indices)
+    return encoded.dictionary.to_pylist(), np.from_dlpack(encoded.indices).astype(np.int64)
 
 
 def _name_of(value: str | None) -> str:

@@ -1,4 +1,4 @@
-"""Arrow arrays as the kernels see them, by the addresses of their buffers, and the key of each of their values."""
+"""Arrow arrays as the kernels see them, by their buffers' addresses, and the key of each value."""
 
 from typing import Any
 
@@ -16,6 +16,7 @@ from driftmon.histograms.machine import (
     load_byte,
     load_int32,
     load_word,
+    trailing_zeros,
     unsigned,
 )
 from driftmon.histograms.workspace import NAME_BYTES
@@ -145,12 +146,21 @@ def read_keys(source: Source, dictionary: Integers, keys: Integers) -> bool:
             keys[index] = dictionary[code] if code < unsigned(len(dictionary)) else MISSING
     else:
         _hash_strings(source, keys)
-    validity, offset = source.validity, source.offset
-    if validity:
-        for index in range(len(keys)):
-            is_valid = (load_byte(validity + ((offset + index) >> 3)) >> ((offset + index) & 7)) & 1
-            keys[index] = keys[index] if is_valid else MISSING
-    return has_nan or validity != 0
+    if source.validity:
+        _mark_nulls(source.validity, source.offset, keys)
+    return has_nan or source.validity != 0
+
+
+@subkernel
+def _mark_nulls(validity: int, offset: int, keys: Integers) -> None:
+    # 56 rows at a time, which fit one word wherever in a byte they start.
+    for start in range(0, len(keys), 56):
+        rows, skipped = min(len(keys) - start, 56), offset & 7
+        word = _word_at(validity + ((offset + start) >> 3), (skipped + rows + 7) >> 3)
+        nulls = ~(word >> skipped) & ((1 << rows) - 1)
+        while nulls:
+            keys[unsigned(start + trailing_zeros(nulls))] = MISSING
+            nulls &= nulls - 1
 
 
 @subkernel

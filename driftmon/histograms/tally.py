@@ -1,7 +1,7 @@
 """Sorted keys with counts, which every kind of histogram is built on: collecting, coarsening and adding.
 
-A tally's shift is the least at which its keys fit a budget. That depends on the set of keys alone and can only
-grow with the set, which is why parts counted apart add up to exactly what counting them together gives.
+A tally's shift is the least at which its keys fit a budget. That depends on the set of keys alone and can
+only grow with the set, which is why parts counted apart add up to exactly what counting them together gives.
 """
 
 from driftmon.histograms.kernel import subkernel
@@ -155,7 +155,7 @@ def _slot_of(work: Work, key: int, multiplier: int, table_shift: int) -> int:
 
 @subkernel
 def collect(work: Work, keys: Integers, shift: int, limit: int) -> int:
-    """Count shifted keys into `work.spare`, unsorted, up to `limit` distinct ones. Returns how many were taken.
+    """Count shifted keys into `work.spare`, unsorted, up to `limit` distinct ones; return how many fit.
 
     `work.origins` gets the position at which each was first seen.
     """

@@ -1,4 +1,4 @@
-"""One pool of threads for all counting and merging. It starts on first use, and afresh in a forked process."""
+"""One pool of threads for counting and merging. It starts on first use, and afresh in a forked process."""
 
 import os
 from collections.abc import Callable, Sequence

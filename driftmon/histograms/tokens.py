@@ -24,7 +24,7 @@ _UNICODE_REWRITES = (
 
 
 def tokenize(array: pa.Array) -> tuple[pa.Array, Integers, Integers]:
-    """Each value's distinct tokens, the position of the value that each came from, and 1 for each value present."""
+    """Each value's distinct tokens, which value each came from, and 1 for each value that is present."""
     text = as_categories(array)
     text = (text.dictionary_decode() if isinstance(text, pa.DictionaryArray) else text).cast(
         pa.large_string()

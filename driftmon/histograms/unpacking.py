@@ -54,7 +54,7 @@ def unpack_array(address: int, length: int) -> tuple[Integers, int]:
 
 @kernel
 def unpack_numbers(space: Any, address: int) -> tuple[Any, ...]:
-    """Keys, counts, shift, flags, minimum, maximum, the ring if there is one, and the address that follows."""
+    """Keys, counts, shift, flags, minimum, maximum, the ring if there is one, and the next address."""
     keys, counts, shift, summary = unpack_tally(space, address)
     minimum, maximum = value_of(load_word(summary + 1)), value_of(load_word(summary + 9))
     ring, end = unpack_array(summary + SUMMARY_BYTES, RING_CELLS if shift else 0)

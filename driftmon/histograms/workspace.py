@@ -3,6 +3,7 @@
 The budgets, caps and shifts are part of the profile format: profiles counted with others would not merge.
 """
 
+import mmap
 import secrets
 import threading
 from typing import Any
@@ -22,7 +23,7 @@ NAME_BYTES = 120
 REGISTERS = 1_024
 
 BLOCK = 512
-"""Hot loops find the places of this many keys and then count them, as the first half runs on several at once."""
+"""Hot loops find the places of this many keys and then count them, as the first step is vectorised."""
 DENSE_SLOTS = 32_768
 TALLY_CAPACITY = AXIS_BUDGET * AXIS_BUDGET
 RECORD_BYTES = 3 << 20
@@ -60,7 +61,8 @@ _local = threading.local()
 def workspace() -> Any:
     """The calling thread's scratch memory, as an array of one `Work`."""
     if not hasattr(_local, "work"):
-        _local.work = np.zeros(1, _WORKSPACE)
+        # Not `np.zeros`, which asks for huge pages and so makes all of it resident.
+        _local.work = np.frombuffer(mmap.mmap(-1, _WORKSPACE.itemsize, access=mmap.ACCESS_COPY), _WORKSPACE)
         # Random, so that no input can be made to collide in the hash table. Results do not depend on it.
         _local.work["multiplier"] = secrets.randbits(63) | 1
     return _local.work

@@ -3,6 +3,7 @@
 import multiprocessing
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +20,7 @@ from tests.histograms.samples import EVERYTHING, SHAPES, named_counts, orders, p
 def scattered(table, rng, pieces):
     shuffled = table.take(rng.permutation(len(table)))
     cuts = [0, *np.sort(rng.integers(0, len(table), pieces - 1)), len(table)]
-    return [shuffled[start:end] for start, end in zip(cuts, cuts[1:], strict=False)]
+    return [shuffled[start:end] for start, end in pairwise(cuts)]
 
 
 def assert_any_split_agrees(table, counting, rng, pieces):
@@ -46,7 +47,7 @@ def test_columns_pairs_segments_text_and_loss_agree_for_any_split(rows, pieces):
 def test_every_shape_of_numbers_agrees_for_any_split(rows):
     rng = np.random.default_rng(rows)
     table = pa.table({name: shape(rng, rows) for name, shape in SHAPES.items()})
-    counting = CountingSettings(pairs=list(zip(SHAPES, list(SHAPES)[1:], strict=False)))
+    counting = CountingSettings(pairs=list(pairwise(SHAPES)))
     assert_any_split_agrees(table, counting, rng, 12)
 
 

@@ -236,3 +236,10 @@ def test_the_sample_files_of_arrow_and_parquet(real_data):
         assert profile == Profile.merge(map(profile_of, halves)) == Profile.from_bytes(profile.to_bytes())
         skipped = [column.reason for column in profile.columns.values() if isinstance(column, SkippedColumn)]
         assert all("times" in reason for reason in skipped)
+
+
+def test_polars_columns_that_arrow_refuses_stop_nothing_else():
+    frame = pl.DataFrame({"wide": pl.Series([7], dtype=pl.Int128), "object": [object()], "x": [1]})
+    profile = profile_of(frame)
+    assert profile.columns["x"] == column_of([1])
+    assert valued_counts(profile.columns["wide"]) == {7: 1}
