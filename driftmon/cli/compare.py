@@ -24,8 +24,11 @@ class FailOn(StrEnum):
 
 
 def compare(
-    reference: Annotated[str, typer.Argument(help="What is normal: a file, folder, glob or saved profile.")],
-    current: Annotated[str, typer.Argument(help="What to hold against it.")],
+    reference: Annotated[
+        str,
+        typer.Argument(metavar="REFERENCE", help="What is normal: a file, folder, glob or saved profile."),
+    ],
+    current: Annotated[str, typer.Argument(metavar="CURRENT", help="What to hold against it.")],
     config: ConfigOption = None,
     monitor: MonitorOption = None,
     as_json: JsonOption = False,

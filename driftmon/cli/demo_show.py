@@ -91,7 +91,9 @@ class Show:
             rows = round(min(abs(sent - earlier), demo_stream.WINDOW_SECONDS) * demo_stream.ROWS_A_SECOND)
             # Faults begin and end with a window, so that the first alert tells the whole story.
             window_start = sent - sent % demo_stream.WINDOW_SECONDS
-            previous, incident = incident, demo_stream.incident_at(window_start - began)
+            previous = incident
+            if len(self._told) == len(demo_stream.MONITORS):  # Not before all were seen to be well.
+                incident = demo_stream.incident_at(window_start - began)
             if incident != previous:
                 self._announce(incident.story if incident else "The fault is mended.")
             for name, table in demo_stream.tables(random, rows, incident).items():

@@ -18,7 +18,9 @@ _BACKUP_SECONDS = 600
 
 
 def status(
-    monitor: Annotated[str | None, typer.Argument(help="Show this monitor in full.")] = None,
+    monitor: Annotated[
+        str | None, typer.Argument(metavar="MONITOR", help="Show this monitor in full.")
+    ] = None,
     url: UrlOption = DEFAULT_URL,
     as_json: JsonOption = False,
 ) -> None:
@@ -38,8 +40,10 @@ def status(
 
 
 def accept(
-    monitor: Annotated[str, typer.Argument(help="The monitor's name.")],
-    columns: Annotated[list[str] | None, typer.Argument(metavar="[COLUMN]...", help="Only these.")] = None,
+    monitor: Annotated[str, typer.Argument(metavar="MONITOR", help="The monitor's name.")],
+    columns: Annotated[
+        list[str] | None, typer.Argument(metavar="COLUMN", help="Only these, not all that alert.")
+    ] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Go back to the earlier normal.")] = False,
     url: UrlOption = DEFAULT_URL,
 ) -> None:
@@ -60,7 +64,7 @@ def accept(
 
 
 def backup(
-    file: Annotated[Path, typer.Argument(help="Where to write the copy.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Where to write the copy.")],
     url: UrlOption = DEFAULT_URL,
 ) -> None:
     """Save a consistent copy of a running daemon's state."""

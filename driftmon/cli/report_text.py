@@ -26,6 +26,7 @@ _TABLE_ROWS = 30
 _TOPICS = 20
 _NAMES = 12
 _BADGE_WIDTH = 10
+_TIME_WIDTH = 21
 
 
 def print_report(out: Console, report: ReportDict, alerts: Sequence[Alert], now: int | None = None) -> None:
@@ -61,18 +62,13 @@ def print_topics(out: Console, found: Sequence[Topic], now: int | None = None) -
 
 def print_events(out: Console, events: Iterable[Event], most: int) -> None:
     for happening in happenings(events)[-most:]:
-        lead = happening.lead
-        mark = badge(happening.label)
-        mark.align("left", _BADGE_WIDTH)
-        print_wrapped(
-            out, Text.assemble((f"{moment(lead.time):21}", "dim"), mark, printable(happening.title))
-        )
+        mark = Text.assemble((moment(happening.lead.time), "dim"), "  ", badge(happening.label))
+        print_wrapped(out, happening.title, _TIME_WIDTH + _BADGE_WIDTH, mark=mark)
 
 
 def print_entry(out: Console, label: str, title: str, note: str, *paragraphs: str) -> None:
-    mark = badge(label)
-    mark.pad_right(max(_BADGE_WIDTH - len(mark), 1))
-    print_wrapped(out, Text.assemble(mark, (printable(title), "bold"), (f"  {note}", "dim")))
+    heading = Text.assemble((printable(title), "bold"), (f"  {note}", "dim"))
+    print_wrapped(out, heading, _BADGE_WIDTH, mark=badge(label))
     for paragraph in filter(None, paragraphs):
         print_wrapped(out, paragraph, _BADGE_WIDTH)
 

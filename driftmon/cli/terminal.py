@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,6 +41,8 @@ _WIDEST_PROSE = 100
 
 
 def console(*, stderr: bool = False) -> Console:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
@@ -57,12 +60,16 @@ def badge(key: str) -> Text:
     return Text(key.replace("_", " "), STYLES[key])
 
 
-def print_wrapped(out: Console, text: str | Text, indent: int = 0, style: str = "") -> None:
-    """Print prose with an even margin and no trailing spaces."""
+def print_wrapped(
+    out: Console, text: str | Text, indent: int = 0, style: str = "", mark: Text | None = None
+) -> None:
+    """Print prose with an even margin, in which `mark` stands, and no trailing spaces."""
+    margin = mark or Text()
     prose = Text(printable(text), style) if isinstance(text, str) else text
     for line in prose.wrap(out, max(min(out.width, _WIDEST_PROSE) - indent, 20), overflow="fold"):
         line.rstrip()
-        out.print(Text(" " * indent) + line, soft_wrap=True)
+        out.print(Text.assemble(margin, " " * (indent - len(margin)), line), soft_wrap=True)
+        margin = Text()
 
 
 def print_heading(out: Console, heading: str) -> None:

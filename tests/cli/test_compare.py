@@ -121,6 +121,14 @@ def test_bad_input_exits_with_2_and_names_the_cause(tmp_path, arguments, cause):
     assert "Traceback" not in result.stderr
 
 
+def test_a_name_that_the_terminal_cannot_encode_is_spelled_out(tmp_path):
+    pq.write_table(pa.table({"金": NORMAL["x"]}), tmp_path / "data.parquet")
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    result = run_cli("compare", "data.parquet", "data.parquet", cwd=tmp_path, env=environment)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert r"\u91d1" in result.stdout
+
+
 def test_a_run_imports_nothing_that_it_does_not_need(tmp_path):
     pq.write_table(pa.table(NORMAL), tmp_path / "data.parquet")
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}

@@ -133,14 +133,18 @@ def standing(alerts: Sequence[Alert], columns: Mapping[str, int], failing: bool 
 def headline(report: ReportDict | None, alerts: Iterable[Alert]) -> str:
     """The answer in one sentence."""
     subjects = [alert.subject for alert in alerts]
-    columns = {subject.column for subject in subjects if subject.measure not in ("schema", "relation")} - {""}
+    drifts = [
+        subject for subject in subjects if subject.column and subject.measure not in ("schema", "relation")
+    ]
+    columns = {subject.column for subject in drifts}
+    where = " within segments" if all(subject.segment_by for subject in drifts) else ""
     measures = Counter(subject.measure for subject in subjects)
     counts = tally(report) if report else {}
     watched = max(sum(counts.values()) - counts.get("skipped", 0), len(columns))
     parts = {
         "the feed stalled": measures["stalled"],
         "row volume is unusual": measures["volume"],
-        f"{len(columns):,} of {count(watched, 'column')} drifted": columns,
+        f"{len(columns):,} of {count(watched, 'column')} drifted{where}": columns,
         f"{count(measures['relation'], 'relation')} changed": measures["relation"],
         "the model's loss rose": measures["loss"],
         "the schema changed": measures["schema"],

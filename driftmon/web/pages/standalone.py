@@ -13,7 +13,7 @@ from driftmon.web.pages.episodes import Episode, episodes, folded, lanes
 from driftmon.web.pages.views import View, render
 from driftmon.web.pages.wording import instant_of
 
-# A column's page is about 15 kB. These keep a file to a few megabytes, whatever the data.
+# A column's page is about 15 kB. These keep the pages of a file to a few megabytes.
 _COLUMN_PAGES = 200
 _PAGES_OF_AN_ALERT = 10
 _ROWS_OF_AN_ALERT = 20
