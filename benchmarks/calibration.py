@@ -155,31 +155,44 @@ def run() -> Iterator[Ratio]:
         yield Ratio(f"caught: {name}", min(rates), ">= 0.98", f"the worst of {len(shapes)} shapes")
 
 
-def print_tables():
-    print("| Columns | Reference rows | Window rows | Windows | Alerting |\n|--:|--:|--:|--:|--:|")
-    for reference_rows, rows in [(30, 30), (10_000, 30), (30, 10_000), (1_000, 100), (2_000, 2_000)]:
-        rate = np.mean([healthy_rate([shape], 1, reference_rows, rows, 60) for shape in SHAPES.values()])
-        print(f"| 1 | {reference_rows:,} | {rows:,} | {60**2 * len(SHAPES):,} | {rate:.4f} |", flush=True)
-    for columns, reference_rows, rows, samples in [
-        (22, 30, 30, 120),
-        (22, 10_000, 30, 120),
-        (22, 1_000, 100, 120),
-        (22, 20_000, 2_000, 70),
-        (11, 1_000_000, 1_000_000, 20),
-        (500, 30, 30, 45),
-        (500, 1_000, 100, 45),
-    ]:
-        rate = healthy_rate(SHAPES.values(), columns, reference_rows, rows, samples)
-        print(f"| {columns} | {reference_rows:,} | {rows:,} | {samples**2:,} | {rate:.4f} |", flush=True)
-    print("\n| With | 30 against 30 rows | 60 against 3,000 | 1,000 against 1,000 |\n|---|--:|--:|--:|")
-    for feature in FEATURES:
-        rates = [feature_rate(feature, *sizes, 70) for sizes in [(30, 30), (3_000, 60), (1_000, 1_000)]]
-        print(f"| {feature} |", *(f"{rate:.4f} |" for rate in rates), flush=True)
-    print("\n| Fault | Shapes | Caught, worst shape |\n|---|--:|--:|")
+def print_catches():
+    print("| Fault | Shapes | Caught, worst shape |\n|---|--:|--:|")
     for name, (shapes, fault) in FAULTS.items():
-        rates = [catch_rate(shape, fault, 30, rows) for shape in shapes.values() for rows in (2_000, 20_000)]
+        rates = [catch_rate(shape, fault, 20, rows) for shape in shapes.values() for rows in (2_000, 20_000)]
         print(f"| {name} | {len(shapes)} | {min(rates):.1%} |", flush=True)
 
 
+def print_feature_alarms():
+    print("| With | 30 against 30 rows | 60 against 3,000 | 1,000 against 1,000 |\n|---|--:|--:|--:|")
+    for feature in FEATURES:
+        rates = [feature_rate(feature, *sizes, 45) for sizes in [(30, 30), (3_000, 60), (1_000, 1_000)]]
+        print(f"| {feature} |", *(f"{rate:.4f} |" for rate in rates), flush=True)
+
+
+def print_column_alarms(cases):
+    print("| Columns | Reference rows | Window rows | Windows | Alerting |\n|--:|--:|--:|--:|--:|")
+    for columns, reference_rows, rows, samples in cases:
+        monitors = [[shape] for shape in SHAPES.values()] if columns == 1 else [SHAPES.values()]
+        rate = np.mean([healthy_rate(shapes, columns, reference_rows, rows, samples) for shapes in monitors])
+        windows = samples**2 * len(monitors)
+        print(f"| {columns} | {reference_rows:,} | {rows:,} | {windows:,} | {rate:.4f} |", flush=True)
+
+
+CASES = [
+    (1, 30, 30, 60),
+    (1, 10_000, 30, 60),
+    (1, 30, 10_000, 60),
+    (1, 1_000, 100, 60),
+    (1, 2_000, 2_000, 60),
+    (11, 30, 30, 70),
+    (11, 10_000, 30, 70),
+    (11, 20_000, 2_000, 50),
+    (11, 1_000_000, 1_000_000, 10),
+    (500, 30, 30, 25),
+    (500, 1_000, 100, 25),
+]
+
 if __name__ == "__main__":
-    print_tables()
+    print_catches()
+    print_feature_alarms()
+    print_column_alarms(CASES)

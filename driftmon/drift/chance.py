@@ -69,6 +69,9 @@ def _score_counts(
             cells.pooled[cell] / (reference_rows + rows),
         )
     noise, level = js_by_chance(cells, rows, rate, dependence)
+    splits = math.lgamma(reference_rows + rows + 1) - math.lgamma(reference_rows + 1) - math.lgamma(rows + 1)
+    if splits < math.log(2 / rate):
+        level = 1.0  # The rows can be split in so few ways that even the most extreme is not rare enough.
     # Sides that share no bin score exactly 1, whatever the sum's rounding.
     return 1.0 if js > 1 - 1e-12 else js, noise, level
 
@@ -122,9 +125,11 @@ def js_by_chance(cells: Cells, rows: float, rate: float, dependence: float) -> t
     for cell in range(len(cells.pooled)):
         for outcome in range(int(terms.outcomes[cell])):
             terms.values[cell, outcome] -= slope * surpluses[cell, outcome]
-    level = level_passed(terms, slope * slope * smooth_variance, -dependence * math.log(rate))
+    rarity = -math.log(rate)
+    level = level_passed(terms, slope * slope * smooth_variance, dependence * rarity)
     # Leverage is right on average, but in a tiny sample it also lowers the highest scores that can occur.
-    return mean, max(mean, level) * (1 + 2 / total)
+    # The margin for that is checked against exact tails in the tests, from ten rows a side.
+    return mean, max(mean, level) * (1 + (2 + rarity * rarity / total) / total)
 
 
 @subkernel

@@ -1,5 +1,7 @@
 """Short forms of benchmarks/calibration.py. A raised false-alarm rate lets few windows measure it."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -49,3 +51,17 @@ def test_the_far_tail_holds_against_every_possible_window(pooled, rows, rate):
     _, noise, level = score_counts(1.0 * (pooled - windows[0]), 1.0 * windows[0], rate)
     assert noise == approx(chances @ scores, rel=0.1)
     assert chances[scores > level].sum() <= 2 * rate
+
+
+@pytest.mark.parametrize("rate", [1e-3, 5e-5, 2e-6])
+@pytest.mark.parametrize(("reference_rows", "rows"), [(10, 10), (10, 30), (15, 15), (20, 10), (20, 20)])
+def test_the_far_tail_holds_for_bins_cut_at_a_tiny_references_quantiles(reference_rows, rows, rate):
+    # Whatever a continuous column's shape, a new value is equally likely in each gap between the reference's.
+    reference = np.array([0, *[5.0] * (reference_rows // 5), 0])
+    gaps = np.array([1, *reference[1:-2], 4, 1])
+    dividers = np.array(list(combinations(range(rows + len(gaps) - 1), len(gaps) - 1)))
+    windows = np.diff(dividers, prepend=-1, append=rows + len(gaps) - 1) - 1
+    chances = stats.dirichlet_multinomial.pmf(windows, gaps, rows)
+    likely = chances > rate * 1e-5
+    scores, _, levels = np.array([score_counts(reference, 1.0 * each, rate) for each in windows[likely]]).T
+    assert chances[likely][scores > levels].sum() + chances[~likely].sum() <= 2 * rate
