@@ -1,5 +1,6 @@
 """Files and Kafka, counted and committed by the daemon's own parts, against only fetching and decoding."""
 
+import gc
 import tempfile
 import time
 from contextlib import closing, contextmanager
@@ -73,6 +74,8 @@ def against_floor(name, source, rows, floor):
     """Both take turns, and time themselves without their setting up."""
     # One reader throughout, as in a running daemon: it works out the types of columns only once.
     count = partial(seconds_to_count, source, new_reader(), rows)
+    count()
+    gc.freeze()  # As the daemon does once its kernels are loaded.
     ours, theirs = map(min, zip(*[(count(), floor()) for _ in range(REPEATS)], strict=True))
     detail = f"{rows / ours:,.0f} rows/s counted durably, {rows / theirs:,.0f} only fetched and decoded"
     return Ratio(name, theirs / ours, ">= 0.7", detail)
@@ -142,7 +145,7 @@ def kafka_ratio(cluster, kind, values, decode):
 
 
 def large_folder(count=100_000):
-    """Full listings are spaced so as to add a quarter of a percent to this."""
+    """Full listings are spaced so as to add a quarter of a percent to this. Reading takes over a minute."""
     with tempfile.TemporaryDirectory() as folder:
         for number in range(count):
             Path(folder, f"{number}.jsonl").write_text(f'{{"n": {number}}}\n')
