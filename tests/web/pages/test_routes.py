@@ -132,6 +132,15 @@ def test_the_front_page_puts_trouble_first_and_names_it(awkward):
     assert all(words in page for words in ("cannot read ?.csv", "cannot write its state", "was refused"))
 
 
+def test_rows_that_were_late_or_lost_are_shown():
+    monitor = MonitorStatus(
+        Snapshot("m", rows=9, late_rows=2, future_rows=3), rejected={"no_time": 4, "bad_file": 0}
+    )
+    page = site_of(monitor)("/monitors/m").text
+    assert all(words in page for words in ("2 rows came late", "kept: 3 rows", "4 (no time)"))
+    assert "bad file" not in page
+
+
 def test_empty_states_say_what_to_do():
     assert "driftmon init" in site_of()("/").text
     assert "api/v1/monitors/new/rows" in site_of(MonitorStatus(Snapshot("new")))("/monitors/new").text
