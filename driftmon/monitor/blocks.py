@@ -17,7 +17,8 @@ from driftmon.monitor.storage import Storage
 from driftmon.monitor.windows import Interval
 
 _PREFIX = "pane/"
-_MOST_PARTS = 48
+_FEWEST_PARTS, _MOST_PARTS = 6, 48
+_PARTS_BYTES = 32 << 20
 # A long block is rewritten when it is complete, or when this many panes wait to join it.
 _MOST_WAITING = 60
 _START, _END = attrgetter("start"), attrgetter("end")
@@ -66,14 +67,14 @@ class Blocks:
         block = self.all[place]
         parts = (*block.parts, self._save(block, profile))
         self.all[place] = block._replace(rows=block.rows + profile.rows, parts=parts)
-        if len(parts) >= _MOST_PARTS:
+        if len(parts) >= min(max(_PARTS_BYTES // (profile.nbytes + 1), _FEWEST_PARTS), _MOST_PARTS):
             self._fold_small_parts(place)
 
     def _fold_small_parts(self, place: int) -> None:
         # A part with more rows than all later ones stays, so small deliveries seldom rewrite a large pane.
         block = self.all[place]
         kept, later = 0, block.rows
-        while kept < _MOST_PARTS // 2 and (rows := _rows(block.parts[kept])) > later - rows:
+        while kept < len(block.parts) // 2 and (rows := _rows(block.parts[kept])) > later - rows:
             kept, later = kept + 1, later - rows
         folded = self._fold(block, block.parts[kept:])
         self.all[place] = block._replace(parts=(*block.parts[:kept], folded))

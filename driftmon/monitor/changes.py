@@ -17,18 +17,19 @@ def describe_reference(settings: MonitorSettings, file: FixedReference | None) -
 class Changes:
     def __init__(self, settings: MonitorSettings, storage: Storage, file: FixedReference | None) -> None:
         record = Record(storage, "settings")
-        columns = settings.counting().model_dump(mode="json", exclude_unset=True)["columns"]
+        counting = settings.counting().model_dump(mode="json", exclude_unset=True)
         span = settings.reference.span if isinstance(settings.reference, FirstReference) else None
         new: dict[str, Any] = {
             "grid": [settings.pane, settings.zone],
             "window": [settings.window, settings.zone, settings.on_event_time],
             "reference": [settings.reference.type, span, file and file.digest],
-            "columns": columns,
+            "columns": counting.pop("columns"),
+            "groups": counting,
         }
-        old = record.value or new
+        old = new | (record.value or {})
         self.is_new = record.value is None
-        self.grid, self.window, self.reference = (
-            old[key] != new[key] for key in ("grid", "window", "reference")
+        self.grid, self.window, self.reference, self.groups = (
+            old[key] != new[key] for key in ("grid", "window", "reference", "groups")
         )
         self.old_columns: dict[str, Any] | None = old["columns"] if old["columns"] != new["columns"] else None
         record.save(new)

@@ -74,7 +74,8 @@ class Judge:
             return {}
         return file_samples(self._file.counted, self._blocks, self._by_window, self._learned_checks)
 
-    def forget_ranges(self, columns: Collection[str]) -> None:
+    def reset_ranges(self, columns: Collection[str]) -> None:
+        """Forget what is usual for some columns, but for what a reference file shows."""
         concerns = self.concerning(columns)
         samples = {subject: found for subject, found in self._file_samples().items() if concerns(subject)}
         self.ranges.replace(concerns, samples)
@@ -158,11 +159,7 @@ class Judge:
     def _record_faults(self, window: Interval, verdict: Verdict) -> None:
         moving = bool(self._windows.span)
         drifted = () if moving and self.is_young else verdict.drifted
-        healthy = {column for column in self.faults.before(window.end) if column not in verdict.drifted}
-        if healthy:
-            checked = {check.subject.column for check in verdict.checks if check.subject.measure == "js"}
-            healthy &= checked | (healthy - set(self.columns))
-            healthy -= self.columns_alerting()
+        healthy = self.faults.before(window.end).keys() - self.columns_alerting()
         self.faults.update(window, drifted, healthy, verdict.reference if moving else None)
 
     def columns_alerting(self) -> set[str]:

@@ -247,6 +247,8 @@ class Monitor:
             self._start_afresh(Event(now, "reference", None, f"The reference is now: {named}."))
         if changes.window:
             self._change_window(now)
+        if settings.reference.type == "file" and (changes.window or changes.groups):
+            judge.reset_ranges(judge.known_columns())
         if changes.old_columns is not None and (trusted := self._schedule.trusted()):
             self._recount.begin(changes.old_columns, trusted[-1].end)
         unchecked = "No longer checked."
@@ -264,8 +266,6 @@ class Monitor:
             self._start_afresh(event)
         else:  # A fixed reference, and what was accepted on top of it, suit any window.
             self._note([event])
-            if self._settings.reference.type == "file":
-                self._judge.forget_ranges(self._judge.known_columns())
         self._progress.newest = None
         self._note(self._volume.clear(now, _WARMING_UP))
 
@@ -285,7 +285,7 @@ class Monitor:
             return []
         unsettled = since if isinstance(self._settings.reference, FirstReference) else None
         judge.faults.rewrite(window.end, dict.fromkeys(columns, Past(since=since, unsettled=unsettled)))
-        judge.forget_ranges(columns)
+        judge.reset_ranges(columns)
         self._acceptances.drop(columns)
         why = "It is now counted in another way, so its history starts again."
         watched = (column for column in columns if not self._settings.rule_for(column).ignore)

@@ -225,3 +225,12 @@ def test_any_order_of_calls_leaves_a_state_that_a_restart_reproduces(seed):
         alerting = {alert.subject for alert in feed.snapshot.alerts}
         assert failing <= alerting
         assert not passing & alerting
+
+
+def test_a_segment_added_to_a_dated_file_gets_its_usual_range():
+    rng = np.random.default_rng(0)
+    sides = np.array(["a", "b"] * 500)
+    table = {"x": rng.normal(np.repeat(rng.normal(0, 0.5, 20), 1000), 1), "side": np.tile(sides, 20)}
+    feed = Feed(file=(table, np.repeat(np.arange(20) * HOUR, 1000)))
+    feed.restart(segments=["side"])
+    assert feed.pane({"x": rng.normal(0.6, 1, 1000), "side": sides}) == QUIET
