@@ -80,21 +80,23 @@ def soak(windows):
     return sizes
 
 
-def fill(reference, hours):
-    """Peak memory and disk of 300 columns in five-minute panes, once that many hours have passed.
+def aged(folder, columns, reference, hours):
+    """A stream of five-minute panes with that many hours behind it.
 
-    All but the last six hours arrive an hour at a time, which leaves the same hourly blocks far sooner.
+    Those arrive an hour at a time, which leaves the same hourly blocks far sooner.
     """
+    past = Stream(folder, columns, rows=60_000, window="1h", reference=reference)
+    past.advance(hours)
+    past.store.close()
+    del past
+    gc.collect()
+    return Stream(folder, columns, start=START + hours * HOUR, window="1h", every="5m", reference=reference)
+
+
+def fill(reference, hours):
+    """Peak memory and disk of 300 columns, over the last six of that many hours."""
     with tempfile.TemporaryDirectory() as folder:
-        stream = Stream(Path(folder), 300, rows=60_000, window="1h", reference=reference)
-        stream.advance(hours - 6)
-        disk = stream.store.size
-        stream.store.close()
-        del stream
-        gc.collect()
-        stream = Stream(
-            Path(folder), 300, start=START + (hours - 6) * HOUR, window="1h", every="5m", reference=reference
-        )
+        stream, disk = aged(Path(folder), 300, reference, hours - 6), 0
         for _ in range(6 * 12):
             stream.advance(1)
             stream.monitor.snapshot()

@@ -5,20 +5,20 @@ import time
 from pathlib import Path
 
 from benchmarks.harness import Ratio
-from benchmarks.soak import Stream
+from benchmarks.soak import aged
 
 COLUMNS = 20
-TIMED_TICKS = 288
+PANES_BEFORE_TIMING = 84
+TIMED_TICKS = 96
 
 
 def run():
     with tempfile.TemporaryDirectory() as folder:
         streams = {}
-        for span, panes in ("1h", 48), ("7d", 2016 + 48):
-            reference = {"type": "sliding", "span": span}
-            streams[span] = Stream(Path(folder) / span, COLUMNS, window="1h", every="5m", reference=reference)
-            streams[span].advance(panes)
-        # A whole day, by turns, so that the hourly and rarer work is counted too.
+        for span, hours in ("1h", 30), ("7d", 7 * 24 + 2):
+            streams[span] = aged(Path(folder) / span, COLUMNS, {"type": "sliding", "span": span}, hours)
+            streams[span].advance(PANES_BEFORE_TIMING)
+        # Many hours, by turns, so that the work which is done once an hour is counted too.
         seconds = dict.fromkeys(streams, 0.0)
         for _ in range(TIMED_TICKS):
             for span, stream in streams.items():

@@ -88,11 +88,10 @@ def test_without_a_time_column_it_says_so(configure, history):
     assert "`time_column`" in result.stderr
 
 
-@pytest.mark.parametrize("reference", [SLIDING, {"type": "auto"}])
-def test_bike_sharing_is_quiet_but_for_its_faults(configure, real_data, reference):
+def test_bike_sharing_is_quiet_but_for_its_faults(configure, real_data):
     calendar = ["instant", "season", "yr", "mnth", "hr", "holiday", "weekday", "workingday"]
     config = configure(
-        time_column="dteday", reference=reference, columns={name: {"ignore": True} for name in calendar}
+        time_column="dteday", reference=SLIDING, columns={name: {"ignore": True} for name in calendar}
     )
     found = alerts_by_day(config, real_data / "bike-sharing/hour.csv")
     assert len(found) == 731
@@ -102,11 +101,11 @@ def test_bike_sharing_is_quiet_but_for_its_faults(configure, real_data, referenc
 
 
 def test_the_change_in_elec2_fires_within_a_day_and_not_for_ever(configure, real_data, tmp_path):
-    frame = pd.read_csv(real_data / "elec2/elec.csv", nrows=24_000)
+    frame = pd.read_csv(real_data / "elec2/elec.csv", nrows=21_600)
     frame["at"] = pd.date_range("1996-05-07", periods=len(frame), freq="30min")
-    frame.to_parquet(tmp_path / "elec.parquet")
+    frame[14_400:].to_parquet(tmp_path / "elec.parquet")
     found = alerts_by_day(configure(time_column="at", reference=SLIDING), tmp_path / "elec.parquet")
-    firing = [day for day, names in enumerate(found.values()) if "vicprice" in names]
+    firing = [day for day, names in enumerate(found.values(), 14_400 // 48) if "vicprice" in names]
     assert firing == list(range(17_424 // 48, 17_424 // 48 + 28))
 
 

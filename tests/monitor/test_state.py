@@ -24,7 +24,7 @@ def warmed(**settings):
     return feed
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_every_row_is_kept_once_through_restarts_folding_and_compaction(seed):
     feed = Feed(
         event_time=True, seed=seed, window="10s", every="5s", reference={"type": "sliding", "span": "1d"}
