@@ -36,7 +36,9 @@ _SEGMENTED = _Pace(1 << 17, 1 << 18)
 """Longer, because each segment of each column has that cost."""
 _ROWS_WORTH_A_THREAD = 1 << 13
 _WAITING_BYTES = 64 << 20
-_WAITING_BATCHES = 1_024
+_WAITING_BATCHES = 256
+_RECENT_BATCHES = 16
+"""Joined while they are still in the processor's cache, which more than pays for the extra copy."""
 _UNMERGED_PARTS = 8
 _WRAPPERS = (pa.BaseExtensionType, pa.DictionaryType)
 
@@ -60,6 +62,7 @@ class Accumulator:
         self._schema: pa.Schema | None = None
         self._names: set[str] = set()
         self._waiting: list[Chunk] = []
+        self._recent: list[Chunk] = []
         self._waiting_rows = self._waiting_bytes = 0
 
     def add(self, chunk: Chunk) -> None:
@@ -115,17 +118,20 @@ class Accumulator:
             or self._waiting_bytes >= _WAITING_BYTES
             or len(self._waiting) >= _WAITING_BATCHES
         ):
-            self._waiting.append(chunk)
+            self._recent.append(chunk)
             self._flush()
         # A copy, because Arrow data can share memory with NumPy arrays that the caller will fill again.
         elif (copy := _concatenated([chunk.batch], self.threads)) is not None:
-            self._waiting.append(Chunk(copy, chunk.panes))
+            self._recent.append(Chunk(copy, chunk.panes))
             self._waiting_bytes += copy.get_total_buffer_size()
+            if len(self._recent) == _RECENT_BATCHES:
+                self._waiting += _joined(self._recent, self.threads)
+                self._recent = []
         else:
             self._count(chunk)
 
     def _flush(self) -> None:
-        waiting, self._waiting = self._waiting, []
+        waiting, self._waiting, self._recent = self._waiting + self._recent, [], []
         self._waiting_rows = self._waiting_bytes = 0
         for chunk in _joined(waiting, self.threads):
             self._count(chunk)
