@@ -5,12 +5,14 @@ DRIFTMON_HOSTILE_CASES=10000 runs the long form.
 
 import os
 import re
+import zlib
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import driftmon
+from driftmon.histograms.encoding import MAGIC
 from driftmon.web.service import PROFILE_TYPE
 from tests.readers.hostile import BOMBS, Body, damaged, sound_bodies
 from tests.support.daemon import Daemon
@@ -53,6 +55,15 @@ def sound_profile():
     return Body(profile.to_bytes(), PROFILE_TYPE)
 
 
+def resealed(body):
+    """A damaged profile with a right checksum, so that what lies behind it is read too."""
+    start = len(MAGIC) + 2
+    if body.media_type != PROFILE_TYPE or body.encoding or len(body.content) < start + 4:
+        return body
+    rest = body.content[start + 4 :]
+    return body._replace(content=body.content[:start] + zlib.crc32(rest).to_bytes(4, "little") + rest)
+
+
 def test_a_bomb_is_refused_for_the_limit_that_it_breaks(daemon):
     before = counts(daemon)
     for name, make in BOMBS.items():
@@ -67,7 +78,7 @@ def test_damaged_bodies_are_counted_or_refused_whole(daemon):
     assert {send(daemon, body).status_code for body in bodies} == {200}
     statuses, before = Counter(), counts(daemon)
     for seed in range(CASES):
-        response = send(daemon, damaged(seed, bodies))
+        response = send(daemon, resealed(damaged(seed, bodies)))
         statuses[response.status_code] += 1
         assert response.status_code in (200, 400, 409, 413), (seed, response.text)
         after = counts(daemon)
