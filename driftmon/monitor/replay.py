@@ -58,7 +58,8 @@ class Replay:
         """About how many there are, for a progress bar."""
         # All rows are counted already, so there is no watermark to wait for: the clock alone closes windows.
         keys = {key: getattr(settings, key) for key in MonitorSettings.model_fields}
-        by_the_clock = MonitorSettings.model_construct(**keys | {"timezone": settings.zone})
+        keys["timezone"] = settings.zone
+        by_the_clock = MonitorSettings.model_construct(**keys)
         start = self._blocks[0].start if self._blocks else 0
         self.monitor = Monitor(by_the_clock, MemoryStorage(), start, reference)
         self._events: list[Event] = []
