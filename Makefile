@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+COMPILE = @echo "Compiling the kernels (half a minute, the first time)"; \
+	$(BIN)/python -c "from driftmon.drift.warm import warm_up; warm_up()"
 
 .PHONY: demo install test lint bench
 
@@ -8,8 +10,10 @@ demo: install
 	$(BIN)/driftmon demo
 
 install: $(VENV)/.with-core
+	$(COMPILE)
 
 test: $(VENV)/.with-test
+	$(COMPILE)
 	$(BIN)/python -m pytest -n auto --dist loadfile
 
 lint: $(VENV)/.with-test $(VENV)/.with-lint

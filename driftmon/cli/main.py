@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from typing import Annotated
 
@@ -53,6 +54,8 @@ def main() -> None:
     # Imports make many objects that live for ever; walking them took a third of a short command's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # Arrow's allocator reserves 1 GiB at first use, which counts against `ulimit` though it is never touched.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "65536")
     sys.meta_path.insert(0, _HidePandas())
     app = typer.Typer(
         callback=_describe,

@@ -122,7 +122,7 @@ class Api:
 
 
 def build_app(service: Service, exporter: Exporter) -> Starlette:
-    errors = (HTTPException, DriftmonError, ClientDisconnect, Exception)
+    errors = (HTTPException, DriftmonError, ClientDisconnect, MemoryError, Exception)
     return Starlette(
         routes=[*Api(service, exporter).routes(), *page_routes(service.status)],
         exception_handlers=dict.fromkeys(errors, answer_error),

@@ -36,6 +36,8 @@ def classify(error: Exception) -> HTTPException:
             return HTTPException(400, "the connection closed before the body ended")
         case StoreError():
             return HTTPException(503, str(error), {"Retry-After": "5"})
+        case MemoryError():
+            return HTTPException(429, "the daemon is short of memory", RETRY_SOON)
     return HTTPException(500, "the daemon failed; its log has the cause")
 
 
