@@ -32,7 +32,7 @@ class _Pace(NamedTuple):
 
 
 _PLAIN = _Pace(1 << 13, 1 << 16)
-_SEGMENTED = _Pace(1 << 17, 1 << 18)
+_SEGMENTED = _Pace(1 << 18, 1 << 19)
 """Longer, because each segment of each column has that cost."""
 _ROWS_WORTH_A_THREAD = 1 << 13
 _WAITING_BYTES = 64 << 20

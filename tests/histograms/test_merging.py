@@ -167,3 +167,14 @@ def test_other_settings_are_refused_with_the_reason(other, reason):
 def test_a_setting_for_a_column_that_was_not_seen_is_no_mismatch():
     other = profile_of({"x": [1]}, {"columns": {"y": {"kind": "text"}}})
     assert (profile_of({"x": [1]}) + other).rows == 2
+
+
+def test_long_segmented_batches_agree_whether_they_wait_or_not():
+    rng = np.random.default_rng(0)
+    table = pa.table({"by": rng.integers(0, 5, 600_000), "x": rng.normal(size=600_000)})
+    table = table.append_column("name", table["by"].cast(pa.string()).dictionary_encode())
+    counting = CountingSettings(segments=["by"], pairs=[["x", "name"]])
+    streamed = Profile(counting, threads=2)
+    for batch in table.to_batches(65_536):
+        streamed.update(batch)
+    assert streamed == profile_of(table, counting, threads=1)
