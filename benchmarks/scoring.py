@@ -30,10 +30,12 @@ def wide_tables(columns, rows):
     ]
 
 
-def scoring_job(tables):
+def scoring_job(tables, packed=True):
     profiles, settings = [Profile(), Profile()], ScoringSettings()
     for profile, table in zip(profiles, tables, strict=True):
         profile.update(table)
+    if not packed:
+        return lambda: score(*profiles, settings)
     # A fresh copy has unpacked none of its columns, like a window that was just merged.
     return lambda: score(*(Profile.merge([profile]) for profile in profiles), settings)
 
@@ -51,11 +53,13 @@ def run() -> Iterator[Ratio]:
 
     tables = wide_tables(1_000, ROWS)
     job = scoring_job(tables)
-    ours, with_report = best_seconds(job, lambda: job().to_dict(), repeats=3)
+    in_memory = scoring_job(tables, packed=False)
+    ours, unpacked, with_report = best_seconds(job, in_memory, lambda: job().to_dict(), repeats=3)
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, name) for name in ("reference.parquet", "current.parquet")]
         for table, path in zip(tables, paths, strict=True):
             pq.write_table(table, path)
         theirs = run_peer("whylogs", "score", *paths)["seconds"]
-    detail = f"{ours:.3f} s against {theirs:.2f} s; {with_report:.2f} s with the whole report"
+    others = f"{unpacked:.3f} s once unpacked, {with_report:.2f} s with the whole report"
+    detail = f"{ours:.3f} s against {theirs:.2f} s; {others}"
     yield Ratio("scoring 1,000 columns, times whylogs", theirs / ours, ">= 20", detail)
