@@ -24,6 +24,13 @@ class FixedReference(NamedTuple):
     digest: str
 
 
+class Alternative(NamedTuple):
+    profile: Profile
+    columns: Sequence[str]
+    is_recurrence: bool
+    """Whether it is all that was ever seen at this time, so that it need not fit better than by passing."""
+
+
 class Reference:
     """One window's reference: a fixed profile, but for the columns that were accepted."""
 
@@ -42,7 +49,7 @@ class Reference:
             profile = profile.with_columns(self._merger.load(name), columns)
         return profile
 
-    def alternatives(self, columns: Collection[str]) -> Iterator[tuple[Profile, list[str]]]:
+    def alternatives(self, columns: Collection[str]) -> Iterator[Alternative]:
         """Other histories that may account for some of these columns, which have drifted."""
         return iter(())
 
@@ -119,20 +126,20 @@ class MovingReference(Reference):
             return pattern.rows_of(column) < min(self._enough, past.copy.rows / 2)
         return past.onset is not None or pattern.rows_of(column) < past.copy.rows / 2
 
-    def alternatives(self, columns: Collection[str]) -> Iterator[tuple[Profile, list[str]]]:
+    def alternatives(self, columns: Collection[str]) -> Iterator[Alternative]:
         best = {column: self._patterns.index(self._best(column)) for column in columns}
         for place, pattern in enumerate(self._patterns):
             # A longer pattern that was passed over for its few rows, or the next shorter one.
             wanted = [column for column in columns if best[column] != place <= best[column] + 1]
             if wanted := [column for column in wanted if pattern.rows_of(column)]:
-                yield pattern.profile, wanted
+                yield Alternative(pattern.profile, wanted, is_recurrence=False)
             # The first night and the first weekend look like faults. If one comes again at the same time, and
             # nothing healthy was ever seen then, it is a pattern.
             unseen = [column for column in columns if place <= best[column] and not pattern.rows_of(column)]
             if unseen and pattern in self._seasons:
                 with_faults = _Pattern(self._blocks, pattern.stretches, self._pasts, ended_too=False)
                 if unseen := [column for column in unseen if with_faults.rows_of(column)]:
-                    yield with_faults.profile, unseen
+                    yield Alternative(with_faults.profile, unseen, is_recurrence=True)
 
     def surroundings(self) -> tuple[Profile, Profile] | None:
         if self._main not in self._seasons:

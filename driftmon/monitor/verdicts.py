@@ -1,7 +1,8 @@
 """Scores one window against its reference, and says which columns are at fault. Changes no state."""
 
-from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import NamedTuple
 
 from driftmon.drift.breakage import signs_of_breakage
@@ -66,10 +67,13 @@ class Trial:
         if not verdict.drifted:
             return verdict
         profile, left = reference.profile, dict(verdict.drifted)
-        for alternative, columns in reference.alternatives(verdict.drifted):
+        for alternative, columns, is_recurrence in reference.alternatives(verdict.drifted):
             if columns := [column for column in columns if column in left]:
                 second = self._against(profile.with_columns(alternative, columns))
-                if explained := self._explained(columns, verdict, second):
+                explained = {column for column in columns if column not in second.drifted}
+                if not is_recurrence:
+                    explained -= self._fitted_no_better(verdict, second)
+                if explained:
                     profile = profile.with_columns(alternative, explained)
                     left = {column: excess for column, excess in left.items() if column not in explained}
         unsure = self._on_an_edge(reference, {column for column in left if column not in ongoing}, verdict)
@@ -102,17 +106,18 @@ class Trial:
     def _is_unheard_of(self, sign: Check) -> bool:
         return sign.value > sign.warning and sign.value > _UNHEARD_OF * self.ranges.largest(sign.subject)
 
-    def _explained(self, columns: Iterable[str], first: Verdict, second: Verdict) -> set[str]:
-        # Passing is not enough, since anything passes against too few rows: the fit must be far better.
-        explained = {column for column in columns if column not in second.drifted}
-        seconds = {check.subject: check for check in second.checks}
-        for check in first.checks:
-            if check.severity and needs_reference(check.subject, self.settings):
-                again = seconds.get(check.subject)
-                fits = again.value - again.noise < (check.value - check.noise) / 2 if again else False
-                if not fits and check.subject.measure != "schema":
-                    explained -= set(columns_of(check.subject, self.settings))
-        return explained
+    def _fitted_no_better(self, first: Verdict, second: Verdict) -> set[str]:
+        # Passing is not enough, since anything passes against too few rows: the excess must be halved.
+        excesses = {check.subject: check.value - check.noise for check in second.checks}
+        return {
+            column
+            for check in first.checks
+            if check.severity
+            and check.subject.measure != "schema"
+            and needs_reference(check.subject, self.settings)
+            if excesses.get(check.subject, inf) >= (check.value - check.noise) / 2
+            for column in columns_of(check.subject, self.settings)
+        }
 
     def _on_an_edge(self, reference: Reference, columns: Collection[str], verdict: Verdict) -> set[str]:
         """Columns that usually change more at about this time than they differ from a blurred reference."""
