@@ -1,6 +1,7 @@
 """Figures of one side's own distribution, which need no reference."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -52,18 +53,27 @@ def quantiles(lows: Floats, highs: Floats, counts: Integers, levels: tuple[float
 
 
 def _differential_entropy(histogram: NumberHistogram) -> float | None:
-    cells = align_numbers(histogram, histogram)
-    rows = cells.current.sum()
-    if cells.current[cells.single].max(initial=0) > _ATOM * rows:
+    (lows, highs), counts = histogram.bounds, histogram.counts
+    rows, heaviest = histogram.total - histogram.missing, counts.max()
+    if histogram.shift:
+        # Aligning looks inside crowded buckets.
+        lows, highs, counts, _, single, *_ = align_numbers(histogram, histogram)
+        heaviest = counts[single].max(initial=0)
+    if heaviest > _ATOM * rows:
         return None
-    ranks = np.cumsum(cells.current) - cells.current / 2
-    # Slices are thinnest in the tails, where a density is furthest from even.
-    angles = np.linspace(0, np.pi, min(256, max(2, math.isqrt(rows))) + 1)
-    levels = ranks[0] + (ranks[-1] - ranks[0]) * (1 - np.cos(angles)) / 2
-    edges = np.interp(levels, ranks, cells.lows / 2 + cells.highs / 2)
-    return info.differential_entropy(np.diff(levels), edges) if is_measurable(edges) else None
+    ranks = counts.cumsum() - counts / 2
+    levels, shares = _slices(min(256, max(2, math.isqrt(rows))))
+    edges = np.interp(ranks[0] + (ranks[-1] - ranks[0]) * levels, ranks, lows / 2 + highs / 2)
+    return info.differential_entropy(shares, edges) if is_measurable(edges) else None
+
+
+@cache
+def _slices(count: int) -> tuple[Floats, Floats]:
+    """Their edges as quantile levels, and their shares: thinnest in the tails, where density varies most."""
+    levels = (1 - np.cos(np.linspace(0, np.pi, count + 1))) / 2
+    return levels, np.diff(levels)
 
 
 def is_measurable(points: Floats) -> bool:
     """Whether the points rise, over a finite distance."""
-    return math.isfinite(float(points[-1]) - float(points[0])) and bool((np.diff(points) > 0).all())
+    return math.isfinite(float(points[-1]) - float(points[0])) and bool((points[1:] > points[:-1]).all())

@@ -66,7 +66,7 @@ def as_gaps(points: ArrayLike, length: int, name: str) -> Floats:
     positions = as_floats(points, name)
     if positions.shape[-1:] != (length,):
         raise InputError(f"{name} must hold {length} numbers, but has shape {positions.shape}")
-    if not np.isfinite(positions).all() or not ((gaps := np.diff(positions)) > 0).all():
+    if not np.isfinite(positions).all() or not ((gaps := positions[..., 1:] - positions[..., :-1]) > 0).all():
         raise InputError(f"{name} must be finite and rising")
     return gaps
 

@@ -43,7 +43,7 @@ def differential_entropy(counts: ArrayLike, edges: ArrayLike, base: float = 2) -
     """The entropy of a density, from a histogram such as `numpy.histogram` returns. It can be negative."""
     shares = as_shares(counts, "counts")
     widths = as_gaps(edges, shares.shape[-1] + 1, "edges")
-    return in_base(entropy(shares) + weighted_log(shares, widths).sum(axis=-1), base)
+    return in_base((weighted_log(shares, widths) - weighted_log(shares, shares)).sum(axis=-1), base)
 
 
 def joint_entropy(table: ArrayLike, base: float = 2) -> Figure:
