@@ -5,11 +5,11 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from driftmon.readers.arrays import count_present, plain, spread_sample, try_cast
+from driftmon.readers.arrays import count_present, plain, try_cast
 from driftmon.readers.dates import is_date_text
 from driftmon.readers.memory import Form
 from driftmon.readers.numbers import read_numbers
-from driftmon.readers.spellings import BOOLEANS, NO_NUMBER, without
+from driftmon.readers.spellings import BOOLEANS, NO_NUMBER, sample_values, without
 
 _SAMPLE_SIZE = 500
 _OPENING_ROWS = 100
@@ -29,8 +29,7 @@ def guess_form(text: pa.Array, *, bare: bool, quoted: bool) -> tuple[Form | None
     In CSV all values are `bare`. In JSON they are `quoted` by choice, and in typed formats they are neither:
     there text is text, unless it spells dates.
     """
-    sample = [value.strip() for value in spread_sample(text, _SAMPLE_SIZE).to_pylist()]
-    values = [value for value in sample if value not in NO_NUMBER]
+    values = sample_values(text, _SAMPLE_SIZE)
     if not values:
         return None, 0
     first = values[:50]
@@ -65,7 +64,7 @@ def is_whole(text: pa.Array) -> bool:
 
 
 def has_code(text: pa.Array) -> bool:
-    return any(map(_CODE.fullmatch, spread_sample(text, _SAMPLE_SIZE).to_pylist()))
+    return any(map(_CODE.fullmatch, sample_values(text, _SAMPLE_SIZE)))
 
 
 def _is_number(values: list[str], is_parsed: list[bool], quoted: bool) -> bool:

@@ -223,8 +223,9 @@ class _Sample:
         """Whether a row has words above the numbers, and nothing else."""
         if index + 2 >= len(self.rows):
             return False
-        words, _ = self._above_typed(self.rows[index])
-        return 0 < words == sum(map(bool, self.rows[index])) and len(self.rows[index]) > 1
+        row = self.rows[index]
+        words, _ = self._above_typed(row)
+        return 0 < words == sum(cell not in NO_NUMBER for cell in row) and len(row) > 1
 
     def _above_typed(self, row: Row) -> tuple[int, Row]:
         """How many words, and which values, a row has in the columns that hold numbers or dates."""

@@ -1,5 +1,7 @@
 """How text spells a missing value, true and false; and text without the marks of having been saved as CSV."""
 
+from functools import partial
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -23,6 +25,12 @@ def without(spellings: tuple[str, ...], text: pa.Array) -> pa.Array:
     return _as_null(spellings, pc.utf8_trim_whitespace(text))
 
 
+def sample_values(text: pa.Array, size: int) -> list[str]:
+    """Up to `size` trimmed values. What is missing goes first, or a sparse column would show none."""
+    values: list[str] = spread_sample(map_values(text, partial(without, NO_NUMBER)), size).to_pylist()
+    return values
+
+
 def tidied(text: pa.Array, real_values: tuple[str, ...], is_untidy: bool) -> pa.Array:
     """With spellings of null as null, but for `real_values`; and trimmed, unless it `is_untidy` by nature."""
     spellings = tuple(spelling for spelling in NO_TEXT if spelling not in real_values)
@@ -40,7 +48,7 @@ def find_real_values(text: pa.Array) -> tuple[tuple[str, ...], bool]:
 
 
 def spells_booleans(text: pa.Array) -> bool:
-    sample = {value.strip().lower() for value in spread_sample(text, 16).to_pylist()} - {""}
+    sample = {value.lower() for value in sample_values(text, 16)}
     return bool(sample) and sample <= BOOLEANS.keys()
 
 

@@ -29,6 +29,7 @@ _FOREIGN = {
     rb"PK\x03\x04": "a zip archive or a spreadsheet",
     rb"\xd0\xcf\x11\xe0": "a spreadsheet",
     rb"BZh\d1AY|\xfd7zXZ|\x04\x22\x4d\x18": "compressed, but not with gzip or zstd",
+    rb"\x89DMP\r\n": "a saved profile, which holds no rows",
     rb"Obj\x01": "an Avro file",
     rb"SQLite format 3\x00": "a database",
 }

@@ -266,3 +266,14 @@ def test_record_ends_agree_with_a_plain_scan():
                 state = "plain" if letter == "a" else "start"
                 expected = position + 1 if letter == "\n" else expected
         assert quoting.records_end(data.encode(), ",") == expected, data
+
+
+@pytest.mark.parametrize(("cell", "value"), [("2.5", 2.5), ("TRUE", True), ("007", "007")])
+def test_a_sparse_column_is_judged_by_the_values_that_it_has(read, cell, value):
+    rows = [f"{row},{cell if row in (7_001, 9_002) else ''}" for row in range(10_000)]
+    rare = values(read("\n".join(["id,rare", *rows])))["rare"]
+    assert [each for each in rare if each is not None] == [value, value]
+
+
+def test_a_row_of_units_may_have_dashes(read):
+    assert values(read("city,amount,items\n,$,-\nRome,1.5,2\nOslo,2.5,3\n"))["amount"] == [1.5, 2.5]
