@@ -21,6 +21,10 @@ def schema_change(
         return None
     if current is None:
         return SchemaChange("removed", "the column is gone", _chance_of_absence(reference, rows))
+    if isinstance(reference, SkippedColumn) and isinstance(current, Histogram):
+        return SchemaChange(
+            "retyped", f"it is now of kind {current.kind}, and was skipped: {reference.reason}"
+        )
     if not isinstance(reference, Histogram):
         return None
     if isinstance(current, SkippedColumn):

@@ -16,6 +16,9 @@ from driftmon.histograms.histogram import (
     NumberHistogram,
 )
 
+_ROUNDING = 1e-14
+"""Relative. Above the error of writing a number with 15 digits, as spreadsheets and databases do."""
+
 
 class AlignedNumbers(NamedTuple):
     """Disjoint cells in ascending order, each with the least and the greatest value that it can hold."""
@@ -39,9 +42,29 @@ def align_numbers(reference: NumberHistogram, current: NumberHistogram) -> Align
     ]
     if reference.float32 or current.float32:
         sides = [_as_float32(side) for side in sides]
+    elif _has_repeated_fractions(reference, current):
+        sides = [_snapped(each, reference) for each in (reference, current)]
     return AlignedNumbers(
         *number_cells(sides[0], sides[1], reference.whole and current.whole), *sides[0][3:5]
     )
+
+
+def _has_repeated_fractions(reference: NumberHistogram, current: NumberHistogram) -> bool:
+    is_exact = not (reference.shift or current.shift)
+    repeats = reference.total - reference.missing >= 2 * len(reference.keys)
+    return is_exact and repeats and not (reference.whole and current.whole)
+
+
+def _snapped(side: NumberHistogram, reference: NumberHistogram) -> Side:
+    """Each value as the least of the reference's that differs by rounding alone, as 0.3 from 0.1 + 0.2."""
+    keys, values, known = side.keys.copy(), side.bounds[0].copy(), reference.bounds[0]
+    with np.errstate(invalid="ignore", over="ignore"):
+        margins = _ROUNDING * np.abs(values)
+        nearest = np.searchsorted(known[:-1], values - margins)
+        is_same = np.abs(values - known[nearest]) < margins
+    keys[is_same], values[is_same] = reference.keys[nearest[is_same]], known[nearest[is_same]]
+    keys.flags.writeable = False
+    return keys, side.counts, 0, float(values[0]), float(values[-1]), side.ring
 
 
 def _as_float32(side: Side) -> Side:

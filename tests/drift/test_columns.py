@@ -309,3 +309,34 @@ def test_one_bin_can_prove_a_change_that_the_noise_of_the_rest_would_hide(rng):
     healthy, broken = column(reference, day), column(reference, np.append(day[6:], [-999] * 6))
     assert (healthy["status"], broken["status"]) == ("ok", "drift")
     assert broken["threshold"] < broken["js"] < healthy["threshold"]
+
+
+def test_numbered_orders_and_dates_in_digits_are_skipped(rng):
+    def table(month):
+        numbers, days = month * 10_000 + 3 * np.arange(500), 20240000 + month * 100 + rng.integers(1, 29, 500)
+        return {"order_no": numbers, "InvoiceNumber": numbers, "date_key": days, "dt": days, "version": days}
+
+    found = statuses(report(table(3), table(4)))
+    assert found.pop("version") == "drift"
+    assert set(found.values()) == {"skipped"}
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        lambda values: np.nextafter(values, np.inf),
+        lambda values: np.nextafter(values, -np.inf),
+        lambda values: [float(f"{value:.15g}") for value in values],
+    ],
+)
+def test_repeated_values_that_differ_by_rounding_are_the_same(rng, rewrite):
+    values = rng.choice([-2 / 3, 0.1 + 0.2, 0.3, 1 / 3, 0.99, 1, 1e9 / 7], 1_000)
+    result = column(values, rewrite(values))
+    assert (result["status"], result["js"], result["out_of_range_ratio"]) == ("ok", 0, 0)
+    assert column(values, values * (1 + 1e-12))["status"] == "drift"
+
+
+def test_times_that_turn_into_text_change_the_schema():
+    times = np.arange(50).astype("datetime64[s]")
+    assert report({"at": times}, {"at": ["soon"] * 50})["schema"]["retyped"] == ["at"]
+    assert report({"at": times}, {"at": [None] * 50})["schema"]["retyped"] == []
