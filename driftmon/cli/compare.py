@@ -1,17 +1,27 @@
 """`driftmon compare`: one data set against another."""
 
+import glob
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from driftmon.cli.options import ConfigOption, HtmlOption, JsonOption, MonitorOption, row_progress
+from driftmon.cli.options import (
+    ConfigOption,
+    HtmlOption,
+    JsonOption,
+    MonitorOption,
+    pointing_to_config,
+    row_progress,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from driftmon.config import MonitorConfig
     from driftmon.drift.report import Report, ReportDict
+    from driftmon.histograms.profile import Profile
     from driftmon.monitor.snapshot import Alert
 
 
@@ -39,10 +49,11 @@ def compare(
 
     Exits with 1 on drift, on a schema change, or if nothing could be scored.
     """
-    from driftmon.cli.terminal import print_json, write_html
+    from driftmon.cli.terminal import print_json, require_place_for_html, write_html
     from driftmon.monitor.snapshot import Alert, Snapshot
     from driftmon.readers.files import public_name
 
+    require_place_for_html(html)
     scored = _score(reference, current, config, monitor)
     reference, current = public_name(reference), public_name(current)
     report = scored.to_dict()
@@ -69,12 +80,29 @@ def _score(reference: str, current: str, config: Path | None, name: str | None) 
 
     monitor = choose_monitor(config, name)
     reader = reader_for(monitor)
-    with row_progress() as advance:
+    with pointing_to_config(config), row_progress() as advance:
         before, after = (
             count_files([location], monitor, reader, paned=False, reference=first, progress=advance)
             for location, first in ((reference, True), (current, False))
         )
-    return score(before.total(), after.total(), monitor)
+    profiles = before.total(), after.total()
+    _warn_of_absent_columns(monitor, profiles)
+    return score(*profiles, monitor)
+
+
+def _warn_of_absent_columns(monitor: "MonitorConfig", profiles: "Sequence[Profile]") -> None:
+    """A misspelt name would otherwise pass for a column in which nothing was found."""
+    from driftmon.cli.terminal import console, print_wrapped
+
+    exact = [name for name in monitor.columns if glob.escape(name) == name]
+    for name in dict.fromkeys([*monitor.segments, *exact]):
+        is_present = any(
+            column == name or column.startswith((f"{name}.", f"{name}[]"))
+            for profile in profiles
+            for column in profile.columns
+        )
+        if not (is_present or monitor.rule_for(name).ignore):
+            print_wrapped(console(stderr=True), f"The configuration names {name!r}, which neither side has.")
 
 
 def _print(reference: str, current: str, report: "ReportDict", alerts: "Sequence[Alert]") -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from driftmon.cli.options import ConfigOption, MonitorOption, row_progress
+from driftmon.cli.options import ConfigOption, MonitorOption, pointing_to_config, row_progress
 
 
 def init(
@@ -27,6 +27,6 @@ def init(
     from driftmon.config import choose_monitor
 
     given = choose_monitor(config, monitor)
-    with row_progress("Reading") as advance:
+    with pointing_to_config(config), row_progress("Reading") as advance:
         found = survey(data, given, names.split(",") if names else None, advance)
     typer.echo(write_config(found, data, given.name if config else None).encode(), nl=False)

@@ -1,5 +1,6 @@
 """Options and the progress bar that several commands share."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from driftmon.errors import InputError
 
 ConfigArgument = Annotated[Path, typer.Argument(metavar="CONFIG", help="The configuration file.")]
 ConfigOption = Annotated[
@@ -26,6 +29,19 @@ UrlOption = Annotated[
         "--url", metavar="URL", envvar="DRIFTMON_URL", help="The daemon. A token is read from DRIFTMON_TOKEN."
     ),
 ]
+
+
+@contextmanager
+def pointing_to_config(config: Path | None) -> Iterator[None]:
+    """Where an error asks for a setting and no configuration was given, add how to give one."""
+    try:
+        yield
+    except InputError as error:
+        if config is None and (key := re.search(r"set (read|time_column)\.(\w+)", str(error))):
+            needed = "columns: [...], " if key[1] == "time_column" else ""
+            example = f"monitors: [{{name: data, {key[1]}: {{{needed}{key[2]}: ...}}}}]"
+            error.args = (f"{error}\nto set it, pass --config with a file such as `{example}`",)
+        raise
 
 
 @contextmanager

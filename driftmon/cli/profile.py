@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from driftmon.cli.options import ConfigOption, MonitorOption, row_progress
+from driftmon.cli.options import ConfigOption, MonitorOption, pointing_to_config, row_progress
 from driftmon.errors import InputError
 
 
@@ -19,15 +19,16 @@ def profile(
 
     A profile serves wherever a reference does. It is kept in panes if the monitor has a time column.
     """
-    from driftmon.cli.saving import save
+    from driftmon.cli.saving import require_place, save
     from driftmon.config import choose_monitor
+    from driftmon.histograms.encoding import MAGIC
     from driftmon.loading import count_files, reader_for
     from driftmon.text import printable
     from driftmon.web.pages.wording import count
 
-    _require_place(output)
+    require_place(output, "a profile", MAGIC)
     settings = choose_monitor(config, monitor)
-    with row_progress() as advance:
+    with pointing_to_config(config), row_progress() as advance:
         counted = count_files(
             data, settings, reader_for(settings), paned=settings.on_event_time, progress=advance
         )
@@ -39,20 +40,3 @@ def profile(
     print(
         f"Saved {printable(str(output))}: {count(counted.rows, 'row')}{panes}{undated}, {count(size, 'byte')}"
     )
-
-
-def _require_place(output: Path) -> None:
-    """Refuse before the counting, which may be long, and never write over data."""
-    from driftmon.histograms.encoding import MAGIC
-
-    try:
-        if not output.parent.is_dir():
-            raise InputError(f"cannot write {output}: there is no folder {output.parent}")
-        if output.is_file():
-            with output.open("rb") as earlier:
-                if earlier.read(len(MAGIC)) not in (MAGIC, b""):
-                    raise InputError(
-                        f"{output} is not a profile, so it is not overwritten; choose another --output"
-                    )
-    except OSError as error:
-        raise InputError(f"cannot write {output}: {error.strerror}") from None

@@ -27,10 +27,11 @@ def replay(
     html: HtmlOption = None,
 ) -> None:
     """Run history through a monitor: what would have fired, and when."""
-    from driftmon.cli.terminal import console, print_json, write_html
+    from driftmon.cli.terminal import console, print_json, require_place_for_html, write_html
     from driftmon.cli.timeline import Timeline
     from driftmon.config import choose_monitor
 
+    require_place_for_html(html)
     settings = choose_monitor(config, monitor)
     history = _load(settings, data, config)
     timeline = Timeline(settings, keep_reports=html is not None)

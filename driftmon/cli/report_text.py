@@ -40,7 +40,7 @@ def print_report(out: Console, report: ReportDict, alerts: Sequence[Alert], now:
     if changes:
         print_heading(out, "What changed")
         print_topics(out, changes, now)
-    _print_schema(out, report)
+    _print_schema(out, report, alerts)
     if report["pairs"]:
         _print_pairs(out, report["pairs"])
     if report["model"]:
@@ -102,14 +102,17 @@ def _print_columns(out: Console, report: ReportDict) -> None:
     print_wrapped(out, f"{describe_tally(tally(report))}. Figures are in bits.", style="dim")
 
 
-def _print_schema(out: Console, report: ReportDict) -> None:
+def _print_schema(out: Console, report: ReportDict, alerts: Sequence[Alert]) -> None:
     schema = report["schema"]
     changes = {"Added": schema["added"], "Removed": schema["removed"], "Changed kind": schema["retyped"]}
     if any(changes.values()):
         print_heading(out, "Schema")
+    alerting = {alert.subject.column for alert in alerts if alert.subject.measure == "schema"}
     for change, names in changes.items():
-        if names:
-            print_wrapped(out, f"{change}: {_list_names(names)}", 2)
+        if loud := [name for name in names if name in alerting]:
+            print_wrapped(out, f"{change}: {_list_names(loud)}", 2)
+        if quiet := [name for name in names if name not in alerting]:
+            print_wrapped(out, f"{change}, with no alert: {_list_names(quiet)}", 2, "dim")
 
 
 def _print_pairs(out: Console, pairs: Sequence[PairDict]) -> None:

@@ -1,16 +1,17 @@
 """What every command's output is made of. Users' text reaches the terminal only through `printable`."""
 
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from io import TextIOWrapper
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from driftmon.cli.saving import save
+from driftmon.cli.saving import require_place, save
 from driftmon.text import printable
 
 if TYPE_CHECKING:
@@ -40,10 +41,21 @@ STYLES = {
 _WIDEST_PROSE = 100
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        self.quiet = True
+        _discard_output(self.file)
+
+
+def _discard_output(stream: IO[str]) -> None:
+    """For when its reader has left, as `head` does. To fail instead would exit with 1, which means drift."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def console(*, stderr: bool = False) -> Console:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    return _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def shorten(text: str, width: int) -> str:
@@ -93,7 +105,18 @@ def print_table(out: Console, headings: Sequence[str], rows: Iterable[Sequence[s
 def print_json(document: object) -> None:
     import orjson
 
-    sys.stdout.buffer.write(orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE))
+    try:
+        sys.stdout.buffer.write(orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        _discard_output(sys.stdout)
+
+
+def require_place_for_html(path: Path | None) -> None:
+    """`--html *.csv`, typed as if the option were a flag, must not cost the first file."""
+    if path:
+        is_named_so = path.suffix.lower() in (".html", ".htm")
+        require_place(path, "an HTML report", b"" if is_named_so else b"<!doctype html>")
 
 
 def write_html(path: Path, snapshot: "Snapshot", title: str, reports: Sequence["ReportDict"] = ()) -> None:

@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +14,7 @@ from typer.testing import CliRunner
 
 from driftmon.cli import demo_stream
 from driftmon.cli.compare import compare
+from driftmon.errors import InputError
 from tests.support.daemon import run_cli
 
 RANDOM = np.random.default_rng(0)
@@ -137,3 +140,37 @@ def test_a_run_imports_nothing_that_it_does_not_need(tmp_path):
     assert result.returncode == 0
     assert "numpy" in imported
     assert not imported & {"jinja2", "starlette", "uvicorn", "apscheduler", "scipy.stats", "pyarrow.dataset"}
+
+
+def test_html_never_replaces_data(run, tmp_path):
+    (tmp_path / "day.csv").write_text("x\n1\n")
+    with pytest.raises(InputError, match="not overwritten"):
+        run(NORMAL, NORMAL, "--html", "day.csv")
+    assert (tmp_path / "day.csv").read_text() == "x\n1\n"
+    assert [run(NORMAL, NORMAL, "--html", "report").exit_code for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize(("options", "current", "status"), [([], "a", 0), (["--json"], "a", 0), ([], "b", 1)])
+def test_a_closed_pipe_leaves_the_verdict_as_it_is(tmp_path, options, current, status):
+    for name in "ab":
+        (tmp_path / name).write_text("x,y\n" + f"{name},1\n" * 50)
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "driftmon", "compare", "a", current, *options]
+    result = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, cwd=tmp_path)
+    os.close(writing)
+    assert (result.returncode, result.stderr) == (status, b"")
+
+
+def test_a_misspelt_column_in_the_configuration_is_pointed_out(run, tmp_path):
+    columns = "{zpi: {kind: category}, gone: {ignore: true}, 'a*': {kind: text}, user: {alert: {kl: 1}}}"
+    (tmp_path / "c.yaml").write_text(f"monitors: [{{name: m, segments: [contry], columns: {columns}}}]")
+    table = {"country": ["DE"] * 50, "user": [{"plan": "free"}] * 50}
+    warnings = run(table, table, "--config", "c.yaml").stderr.splitlines()
+    assert [line.split("'")[1] for line in warnings] == ["contry", "zpi"]
+
+
+def test_a_rare_field_that_one_side_lacks_is_shown_as_no_alert(run):
+    result = run({"x": [1] * 500, "rare": [1] + [None] * 499}, {"x": [1] * 500})
+    assert result.exit_code == 0
+    assert "Removed, with no alert: rare" in result.stdout

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from driftmon import Profile
 from driftmon.cli.init import init
 from driftmon.config import load_config
 from driftmon.errors import InputError
@@ -148,3 +149,20 @@ def test_init_then_replay(real_data, tmp_path, capsys, name):
     reports = list(map(json.loads, result.stdout.splitlines()))
     assert len(reports) >= 30
     assert "ok" in {column["status"] for report in reports for column in report["columns"].values()}
+
+
+def test_a_second_timestamp_in_digits_is_ignored(suggest):
+    table = orders()
+    monitor = suggest(table | {"date_key": table["created_at"].strftime("%Y%m%d")})
+    assert monitor.rule_for("date_key").ignore
+
+
+def test_an_error_that_asks_for_a_setting_says_where_it_goes(suggest):
+    with pytest.raises(InputError, match=r"pass --config .* time_column: \{columns: \[...\], format:"):
+        suggest({"day": ["01/02/2024", "03/04/2024"], "x": [1, 2]})
+
+
+def test_a_saved_profile_is_named_as_such(tmp_path):
+    (tmp_path / "a.dmp").write_bytes(Profile().to_bytes())
+    with pytest.raises(InputError, match="a saved profile"):
+        init([str(tmp_path / "a.dmp")])
