@@ -157,8 +157,8 @@ class _Sample:
             header = next((index for index, row in enumerate(self.rows) if not self._is_title(row)), 0)
         if header is None or settings.header is False:
             error = NoHeaderError(
-                f"the first row looks like data, not a header; set read.names to the names of the "
-                f"{self._width} columns, or read.header to true if it is a header"
+                f"the first row looks like data, not a header; set read.names to the names of its "
+                f"columns ({self._width}), or read.header to true if it is a header"
             )
             error.width = self._width
             raise error
@@ -199,8 +199,9 @@ class _Sample:
             return True
         words, values = self._above_typed(row)
         if words or values:
-            # Years or the numbers of an embedding's dimensions can be names too.
-            return words > 0 and all(cell.isdigit() for cell in values) and len(set(values)) == len(values)
+            # Years, an embedding's dimensions, `true` and `inf` can be names too; among many words, anything.
+            are_names = all(cell.isdigit() or cell.isalpha() for cell in values) or words > 2 * len(values)
+            return words > 0 and are_names and len(set(values)) == len(values)
         recurring = sum(
             bool(cell) and any(other != row and other[column : column + 1] == [cell] for other in below)
             for column, cell in enumerate(row)

@@ -277,3 +277,10 @@ def test_a_sparse_column_is_judged_by_the_values_that_it_has(read, cell, value):
 
 def test_a_row_of_units_may_have_dashes(read):
     assert values(read("city,amount,items\n,$,-\nRome,1.5,2\nOslo,2.5,3\n"))["amount"] == [1.5, 2.5]
+
+
+@pytest.mark.parametrize("header", ["true,predicted", "gdp,inf", "mean,least,most,0.95", "a,b,c,2024-03-01"])
+def test_a_header_may_have_a_name_that_looks_like_a_value(read, header):
+    names = header.split(",")
+    rows = [",".join([f"{row}.5"] * len(names)) for row in range(5)]
+    assert list(values(read("\n".join([header, *rows])))) == names
