@@ -11,7 +11,8 @@ def monitor_series(monitor: MonitorStatus) -> Iterator[Series]:
     snapshot = monitor.snapshot
     yield "rows_total", {}, snapshot.rows
     yield "late_rows_total", {}, snapshot.late_rows
-    for reason, count in {**monitor.rejected, "future_time": snapshot.future_rows}.items():
+    of_rows = {"future_time": snapshot.future_rows, "too_many_columns": snapshot.crowded_rows}
+    for reason, count in {**monitor.rejected, **of_rows}.items():
         yield "rejected_total", {"reason": reason}, count
     yield "window_rows", {}, snapshot.window_rows
     yield "last_row_timestamp_seconds", {}, _seconds(snapshot.last_row)

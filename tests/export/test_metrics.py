@@ -204,3 +204,9 @@ def test_names_that_could_be_mistaken_for_each_other_make_no_duplicate_series():
     series = Counter((sample.name, *sorted(sample.labels.items())) for sample in samples)
     assert [each for each, times in series.items() if times > 1] == []
     assert sum(sample.value for sample in samples if sample.name == "driftmon_segment_rows") == 800
+
+
+def test_rows_that_lost_their_date_or_columns_show_as_rejected():
+    scrape = Scrape(Snapshot("orders", future_rows=3, crowded_rows=5))
+    reasons = ("future_time", "too_many_columns")
+    assert [scrape.value("rejected_total", reason=reason) for reason in reasons] == [3, 5]
