@@ -59,7 +59,7 @@ class Monitor:
         self._acceptances = Acceptances(storage, self._judge)
         self._recount = Recount(settings, storage)
         self._volume = Volume(settings, storage, windows)
-        self._stall = Stall(settings, storage, windows, now)
+        self._stall = Stall(settings, storage, windows, now, self._schedule.last_rows)
         self._journal = Journal(storage)
         self._roster = Roster()
         self._reference = describe_reference(settings, reference)

@@ -49,8 +49,8 @@ class Reference:
             profile = profile.with_columns(self._merger.load(name), columns)
         return profile
 
-    def alternatives(self, columns: Collection[str]) -> Iterator[Alternative]:
-        """Other histories that may account for some of these columns, which have drifted."""
+    def alternatives(self, columns: Collection[str], moved_on: Collection[str]) -> Iterator[Alternative]:
+        """Other histories that may account for drifted columns. Those `moved_on` share little with theirs."""
         return iter(())
 
     def surroundings(self) -> tuple[Profile, Profile] | None:
@@ -126,20 +126,27 @@ class MovingReference(Reference):
             return pattern.rows_of(column) < min(self._enough, past.copy.rows / 2)
         return past.onset is not None or pattern.rows_of(column) < past.copy.rows / 2
 
-    def alternatives(self, columns: Collection[str]) -> Iterator[Alternative]:
+    def alternatives(self, columns: Collection[str], moved_on: Collection[str]) -> Iterator[Alternative]:
         best = {column: self._patterns.index(self._best(column)) for column in columns}
         for place, pattern in enumerate(self._patterns):
-            # A longer pattern that was passed over for its few rows, or the next shorter one.
-            wanted = [column for column in columns if best[column] != place <= best[column] + 1]
-            if wanted := [column for column in wanted if pattern.rows_of(column)]:
+            # A longer pattern that was passed over for its few rows, or the next shorter one. A counter is
+            # far from every season, and like itself only against the recent past.
+            wanted = [column for column in columns if place <= best[column] + 1 or column in moved_on]
+            if wanted := [column for column in wanted if place != best[column] and pattern.rows_of(column)]:
                 yield Alternative(pattern.profile, wanted, is_recurrence=False)
-            # The first night and the first weekend look like faults. If one comes again at the same time, and
-            # nothing healthy was ever seen then, it is a pattern.
             unseen = [column for column in columns if place <= best[column] and not pattern.rows_of(column)]
             if unseen and pattern in self._seasons:
-                with_faults = _Pattern(self._blocks, pattern.stretches, self._pasts, ended_too=False)
-                if unseen := [column for column in unseen if with_faults.rows_of(column)]:
-                    yield Alternative(with_faults.profile, unseen, is_recurrence=True)
+                yield from self._recurrences(pattern, unseen)
+
+    def _recurrences(self, season: _Pattern, columns: Sequence[str]) -> Iterator[Alternative]:
+        """The first night and the first weekend look like faults. One that comes again is a pattern.
+
+        Each earlier period stands alone, since a true fault may have struck in another.
+        """
+        for slot in season.stretches:
+            with_faults = _Pattern(self._blocks, [slot], self._pasts, ended_too=False)
+            if seen := [column for column in columns if with_faults.rows_of(column)]:
+                yield Alternative(with_faults.profile, seen, is_recurrence=True)
 
     def surroundings(self) -> tuple[Profile, Profile] | None:
         if self._main not in self._seasons:

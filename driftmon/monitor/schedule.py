@@ -118,6 +118,15 @@ class Schedule:
                 self._trusted = without_strays(self._blocks.all[first:], self._windows.length)
         return self._trusted
 
+    def last_rows(self, length: int) -> int | None:
+        """The rows in the data's last stretch of this length. None if no earlier ones are kept."""
+        if (
+            not (trusted := self.trusted())
+            or (start := trusted[-1].end - length) <= self._blocks.all[0].start
+        ):
+            return None
+        return sum(block.rows for block in self._blocks.overlapping(Interval(start, trusted[-1].end)))
+
     def closable(self, now: int, backlog: Collection[str]) -> int | None:
         """The instant by which a window must end to be scored now."""
         if not self._settings.on_event_time:

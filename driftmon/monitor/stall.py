@@ -1,5 +1,7 @@
 """Whether the feed has stopped, or never started. Goes by the wall clock, whatever times the rows carry."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from driftmon.drift.check import Check, Subject
@@ -7,7 +9,7 @@ from driftmon.monitor.alerts import Alerts
 from driftmon.monitor.settings import MonitorSettings
 from driftmon.monitor.snapshot import Event
 from driftmon.monitor.storage import Series, Storage
-from driftmon.monitor.windows import SEASONS, Windows
+from driftmon.monitor.windows import RECENT_WINDOWS, SEASONS, Windows
 from driftmon.times import MINUTE, SECOND, format_instant
 
 STALLED = Subject("stalled")
@@ -17,15 +19,27 @@ _MOST_SILENCES = 200
 _HABIT_TIMES = 3
 _HABIT_MARGIN = 1.5
 _SAMPLES = 256
+# Of ten rows at chance times, all fall in the earlier half of a stretch once in a thousand.
+_TELLING_ROWS = 10
 
 
 class Stall:
-    """Unless `stalled_after` is set, time in which the feed is usually silent does not count."""
+    """Unless `stalled_after` is set, a silence must be unusual for its time, and longer than chance."""
 
-    def __init__(self, settings: MonitorSettings, storage: Storage, windows: Windows, now: int) -> None:
+    def __init__(
+        self,
+        settings: MonitorSettings,
+        storage: Storage,
+        windows: Windows,
+        now: int,
+        last_rows: Callable[[int], int | None],
+    ) -> None:
+        """`last_rows` counts the rows in the last stretch of some length, if the kept ones reach so far."""
+        self._last_rows = last_rows
         self._grid = windows.grid
         self._configured = settings.alert.stalled_after
         self._shortest = max(2 * windows.length, _SHORTEST_SILENCE)
+        self._longest_by_chance = RECENT_WINDOWS * windows.length
         self._started = now
         self._silences = Series(storage, "silence")
         """By its end: a silence's start, and how much of it came at times that were not usually silent."""
@@ -80,9 +94,16 @@ class Stall:
         if silence <= self._limit:
             self._next_look = now + min(self._limit - silence, MINUTE)
             return []
+        if not self._configured and self._may_be_chance(now - since):
+            self._next_look = now + min(self._limit, MINUTE)
+            return []
         when = format_instant(since // SECOND * SECOND)
         summary = f"No row has arrived since {'the monitor began, at ' if last_row is None else ''}{when}."
         return self.alerts.update(now, [self._set_check(silence)], lambda _: summary)
+
+    def _may_be_chance(self, silence: int) -> bool:
+        rows = self._last_rows(silence)
+        return rows is not None and rows < _TELLING_ROWS and silence < self._longest_by_chance
 
     def _set_check(self, silence: int) -> Check:
         self.check = Check(STALLED, silence / SECOND, self._limit / SECOND)

@@ -16,6 +16,8 @@ from driftmon.monitor.references import Reference
 
 _UNHEARD_OF = 3
 """Times the largest that a sign of breakage has been in healthy windows."""
+_DISJOINT = 0.75
+"""A JS at which a window has next to no values in common with its reference."""
 
 
 def columns_of(subject: Subject, settings: ScoringSettings) -> Sequence[str]:
@@ -42,6 +44,8 @@ class Verdict(NamedTuple):
     checks: Sequence[Check]
     """Those of the report that are not warming up."""
     signs: Sequence[Check]
+    broken: Collection[str]
+    """The columns with a sign of breakage that their healthy windows never had."""
     drifted: Mapping[str, float]
     """The columns that differ from their reference, with how far the worst check is above its noise."""
 
@@ -67,12 +71,16 @@ class Trial:
         if not verdict.drifted:
             return verdict
         profile, left = reference.profile, dict(verdict.drifted)
-        for alternative, columns, is_recurrence in reference.alternatives(verdict.drifted):
-            if columns := [column for column in columns if column in left]:
+        moved_on = self._moved_on(verdict)
+        # A breakage that is under way does not become a pattern by reaching the hour of an earlier one.
+        still_broken = {column for column in verdict.broken if column in ongoing}
+        for alternative, columns, is_recurrence in reference.alternatives(verdict.drifted, moved_on):
+            open_to_it = left.keys() - still_broken if is_recurrence else left
+            if columns := [column for column in columns if column in open_to_it]:
                 second = self._against(profile.with_columns(alternative, columns))
                 explained = {column for column in columns if column not in second.drifted}
                 if not is_recurrence:
-                    explained -= self._fitted_no_better(verdict, second)
+                    explained -= self._fitted_no_better(verdict, second, moved_on)
                 if explained:
                     profile = profile.with_columns(alternative, explained)
                     left = {column: excess for column, excess in left.items() if column not in explained}
@@ -101,14 +109,28 @@ class Trial:
             if check.severity and needs_reference(check.subject, self.settings):
                 for column in columns_of(check.subject, self.settings):
                     drifted[column] = max(drifted.get(column, 0.0), check.value - check.noise)
-        return Verdict(report, reference, checks, signs, drifted)
+        return Verdict(report, reference, checks, signs, [subject.column for subject in broken], drifted)
 
     def _is_unheard_of(self, sign: Check) -> bool:
         return sign.value > sign.warning and sign.value > _UNHEARD_OF * self.ranges.largest(sign.subject)
 
-    def _fitted_no_better(self, first: Verdict, second: Verdict) -> set[str]:
+    def _moved_on(self, verdict: Verdict) -> set[str]:
+        """Columns that have left their reference behind and always do, such as running totals and ids."""
+        return {
+            subject.column
+            for subject, value, *_ in verdict.checks
+            if value > _DISJOINT
+            and subject == Subject("js", subject.column)
+            and self.ranges.largest(subject) > _DISJOINT / 2
+        }
+
+    def _fitted_no_better(self, first: Verdict, second: Verdict, moved_on: Container[str]) -> set[str]:
         # Passing is not enough, since anything passes against too few rows: the excess must be halved.
-        excesses = {check.subject: check.value - check.noise for check in second.checks}
+        # What has moved on fits nothing well, so it need only have had rows enough to be judged.
+        excesses = {
+            check.subject: 0.0 if check.subject.column in moved_on else check.value - check.noise
+            for check in second.checks
+        }
         return {
             column
             for check in first.checks

@@ -99,3 +99,11 @@ def test_a_daily_batch_of_hourly_windows_is_no_stall_after_the_first():
             fired |= feed.firing
         assert fired == (set() if day else STALLED)
     assert feed.snapshot.late_rows == 0
+
+
+def test_a_trickle_stalls_only_when_its_silence_is_beyond_chance():
+    feed = Feed()
+    feed.panes(10, rows=1)
+    assert not any(feed.pane(rows=feed.rng.poisson(0.5)) for _ in range(150))
+    feed.panes(12, rows=1)
+    assert feed.panes(20, rows=0)[-1] == STALLED

@@ -149,3 +149,45 @@ def test_a_restless_column_is_not_excused_for_breaking(fault):
         broken[name][:50] = value
         assert feed.pane(broken) == {name}
     assert feed.pane(table()) == set()
+
+
+@pytest.mark.parametrize("reference", ["auto", "sliding"])
+def test_columns_that_only_ever_grow_are_quiet_until_they_break(reference):
+    feed = Feed(reference={"type": reference})
+
+    def counters(hour):
+        place = np.arange(300) + 300 * hour
+        ticket = place - feed.rng.integers(0, 900, 300)
+        return {"odometer": place * 0.37, "visit": place // 7, "ticket": ticket // 2}
+
+    assert not any(feed.pane(counters(hour)) for hour in range(200))
+    assert feed.pane(counters(200) | {"odometer": np.full(300, np.nan)}) == {"odometer"}
+
+
+def test_a_total_change_is_not_excused_by_a_season_of_few_rows():
+    feed = Feed(window="6h", alert={"volume": False})
+    feed.panes(4, rows=5)
+    feed.panes(24)
+    assert feed.pane(shift=10) == {"x"}
+
+
+def test_a_fault_in_the_second_weekend_does_not_spoil_the_third():
+    feed = Feed(window="4h")
+    live(feed, 12 * DAY, dawn=0)
+    assert live(feed, DAY, extra=-3, dawn=0) == [{"x"}] * 6
+    assert not any(live(feed, 9 * DAY, dawn=0))
+
+
+def test_a_breakage_fires_on_through_the_hours_of_an_earlier_one():
+    feed = Feed(window="4h")
+
+    def broken():
+        table = feed.table()
+        table["x"][:150] = -999
+        return feed.pane(table)
+
+    feed.panes(20)
+    assert [broken() for _ in range(4)] == [{"x"}] * 4
+    assert not any(feed.panes(42 - 6))
+    assert [broken() for _ in range(6)] == [{"x"}] * 6
+    assert not any(feed.panes(50))
