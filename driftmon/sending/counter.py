@@ -9,8 +9,10 @@ from itertools import accumulate, groupby
 import pyarrow as pa
 
 from driftmon import limits
-from driftmon.errors import InputError
+from driftmon.errors import InputError, LimitError
 from driftmon.histograms.panes import PanedProfile
+from driftmon.monitor.roster import narrowed
+from driftmon.readers.rows import Rows
 from driftmon.sending.recipe import Recipe
 from driftmon.sources.sifting import sift
 
@@ -90,12 +92,20 @@ class Counter:
     def _count_records(self, copies: Sequence[bytes]) -> None:
         with _blaming_the_rows():
             for rows in self._reader.read_records(list(map(pickle.loads, copies))):
-                self._counted.update(*rows)
+                self._add(rows)
 
     def _count_batches(self, batches: Sequence[pa.RecordBatch]) -> None:
         with _blaming_the_rows():
             batch = pa.concat_batches(batches) if len(batches) > 1 else batches[0]
-            self._counted.update(*self._reader.read_batch(batch))
+            self._add(self._reader.read_batch(batch))
+
+    def _add(self, rows: Rows) -> None:
+        try:
+            self._counted.update(*rows)
+        except LimitError:
+            # Earlier rows may have used up the room for columns, as when keys hold ids.
+            self._earlier, self._counted = narrowed(self._earlier + self._counted), self._recipe.new_profile()
+            self._counted.update(*rows)
 
     def _count_good_rows(self, batch: pa.RecordBatch, _: str) -> None:
         def count_rows(positions: Sequence[int]) -> None:

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from driftmon.errors import InputError
 from driftmon.histograms.panes import PanedProfile
+from driftmon.monitor.roster import narrowed
 from driftmon.remote import DEFAULT_URL, RemoteError, call, monitor_path
 from driftmon.sending.recipe import Recipe
 from driftmon.web.service import PROFILE_TYPE
@@ -41,7 +42,7 @@ class Destination:
 
         InputError means that the daemon will never take them.
         """
-        adapted = recipe.adapt(counted)
+        adapted = narrowed(recipe.adapt(counted))
         headers = {"Content-Type": PROFILE_TYPE, "Idempotency-Key": key}
         try:
             if adapted.rows:
