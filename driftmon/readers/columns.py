@@ -1,5 +1,7 @@
 """Giving each column the type that it had when it was first seen, whatever format it comes in now."""
 
+import re
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,6 +15,8 @@ from driftmon.readers.rows import Origin, Piece
 from driftmon.readers.spellings import NO_NUMBER, without
 from driftmon.readers.strays import Strays, find_turns
 from driftmon.readers.style import Style
+
+_VERSION_NAME = re.compile(r"(?:^|[\W_])(?i:version|ver)$|[a-z]Version$")
 
 
 class Columns:
@@ -81,7 +85,8 @@ class Columns:
     def _first_reading(self, name: str, text: pa.Array, piece: Piece, kind: Kind | None) -> Reading:
         bare = piece.origin == "csv" or name in piece.mixed
         form, evidence = guessing.guess_form(text, bare=bare, quoted=piece.origin == "json" and not bare)
-        if kind in ("category", "text") and form == "number" and not (bare and guessing.is_whole(text)):
+        is_label = kind in ("category", "text") or (kind is None and _VERSION_NAME.search(name))
+        if is_label and form == "number" and not (bare and guessing.is_whole(text)):
             form = "code"  # version 1.10 is not version 1.1
         reading = Reading(form or "code", piece.origin)
         if reading.form in ("words", "code") and piece.origin != "csv":

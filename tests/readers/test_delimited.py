@@ -284,3 +284,8 @@ def test_a_header_may_have_a_name_that_looks_like_a_value(read, header):
     names = header.split(",")
     rows = [",".join([f"{row}.5"] * len(names)) for row in range(5)]
     assert list(values(read("\n".join([header, *rows])))) == names
+
+
+def test_versions_are_told_apart_by_their_text(read):
+    found = values(read("app_version,conversion\n1.1,1.1\n1.10,1.10\n"))
+    assert found == {"app_version": ["1.1", "1.10"], "conversion": [1.1, 1.1]}
