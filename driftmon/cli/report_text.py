@@ -9,7 +9,7 @@ from driftmon.cli.terminal import badge, print_heading, print_table, print_wrapp
 from driftmon.drift.report import ModelDict, PairDict, ReportDict
 from driftmon.monitor.snapshot import Alert, Event
 from driftmon.text import printable
-from driftmon.web.pages.digest import Topic, describe_tally, happenings, tally, topics
+from driftmon.web.pages.digest import Topic, describe_tally, happenings, most_telling, tally, topics
 from driftmon.web.pages.wording import (
     count,
     duration,
@@ -44,7 +44,7 @@ def print_report(out: Console, report: ReportDict, alerts: Sequence[Alert], now:
     if report["pairs"]:
         _print_pairs(out, report["pairs"])
     if report["model"]:
-        _print_model(out, report["model"])
+        _print_model(out, report["model"], most_telling(report))
     _print_reasons(out, report)
 
 
@@ -131,15 +131,15 @@ def _print_pairs(out: Console, pairs: Sequence[PairDict]) -> None:
     print_table(out, ("pair", "status", "change", "threshold", "mutual info", "was"), rows)
 
 
-def _print_model(out: Console, model: ModelDict) -> None:
+def _print_model(out: Console, model: ModelDict, telling: Sequence[str]) -> None:
     print_heading(out, "Model")
     figures = map(
         figure, (model["loss"], model["threshold"], model["reference_loss"], model["label_entropy"])
     )
     row: list[str | Text] = ["loss", badge(verdict(model)), *figures, percent(model["labelled_ratio"])]
     print_table(out, ("", "status", "now", "threshold", "was", "baseline", "labelled"), [row])
-    if model["ranking"]:
-        print_wrapped(out, f"Most telling of the label: {', '.join(model['ranking'][:3])}", style="dim")
+    if telling:
+        print_wrapped(out, f"Most telling of the label: {', '.join(telling)}", style="dim")
 
 
 def _print_reasons(out: Console, report: ReportDict) -> None:

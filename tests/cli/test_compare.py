@@ -174,3 +174,10 @@ def test_a_rare_field_that_one_side_lacks_is_shown_as_no_alert(run):
     result = run({"x": [1] * 500, "rare": [1] + [None] * 499}, {"x": [1] * 500})
     assert result.exit_code == 0
     assert "Removed, with no alert: rare" in result.stdout
+
+
+def test_a_column_that_tells_nothing_of_the_label_is_not_called_telling(run, tmp_path):
+    (tmp_path / "c.yaml").write_text("monitors: [{name: m, model: {prediction: p, label: y}}]")
+    chances, draws = np.random.default_rng(1).random((2, 20_000))
+    table = NORMAL | {"p": chances, "y": draws < chances}
+    assert "Most telling of the label: p\n" in run(table, table, "--config", "c.yaml").stdout

@@ -10,6 +10,7 @@ from driftmon.monitor.snapshot import Alert, Event
 from driftmon.web.pages.wording import count, name_subject, sentence, spoken, verdict
 
 _VERDICTS = ("critical", "warning", "ok", "coarse", "warming_up", "too_few_rows", "skipped")
+_TELLING_BITS = 0.005
 
 
 class Topic(NamedTuple):
@@ -95,6 +96,13 @@ def ranked_segments(report: ReportDict) -> list[SegmentDict]:
         return max(drifts, default=0), segment["rows"]
 
     return sorted(report["segments"], key=rank, reverse=True)
+
+
+def most_telling(report: ReportDict) -> list[str]:
+    """Up to three columns that tell anything of the label."""
+    leaders = report["model"]["ranking"][:3] if report["model"] else []
+    bits = {name: column["label_information"] for name, column in report["columns"].items()}
+    return [name for name in leaders if (bits.get(name) or 0) >= _TELLING_BITS]
 
 
 def tally(report: ReportDict) -> dict[str, int]:
