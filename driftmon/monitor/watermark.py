@@ -57,14 +57,11 @@ class Watermark:
         while len(partition.marks) > 1 and partition.marks[1][0] <= now - self.settling:
             partition.marks.popleft()
 
-    def is_quiet(self, now: int, backlog: Collection[str]) -> bool:
-        return not backlog and now - self._heard >= self._idle_after
-
     def position(self, now: int, backlog: Collection[str], earliest: int) -> int | None:
         """None while every window must stay open. Times before `earliest` are stray, and hold nothing."""
         if any(name not in self._partitions for name in backlog):
             return None
-        if self.is_quiet(now, backlog):
+        if not backlog and now - self._heard >= self._idle_after:
             self._partitions.clear()
             return now - self._lateness
         reached = []

@@ -3,6 +3,7 @@
 import time
 
 from driftmon.readers.files import DataFile
+from driftmon.sources.lineage import size_of
 
 # How long a file must stand still before...
 _BAD_SECONDS = 5.0  # it is called bad rather than half-written;
@@ -58,7 +59,7 @@ class Unread:
 
     def may_yet_clear(self) -> bool:
         """Whether a doubt is still worth waiting out. A large copy takes time to write and to flush."""
-        copying = (self.file.size or 0) / _SLOW_BYTES_A_SECOND
+        copying = size_of(self.file) / _SLOW_BYTES_A_SECOND
         is_fresh = self._quiet_seconds() < _DOUBT_SECONDS + copying
         return is_fresh and time.monotonic() - self._noticed < _LONGEST_DOUBT_SECONDS + copying
 
