@@ -16,7 +16,6 @@ from driftmon.histograms.histogram import Floats, Integers
 NOTABLE = 0.15
 """A sentence mentions the changes that make up at least this share of the JS."""
 _MOST_SURPRISES = 5
-_RARE = 0.01
 _MENTION_RATE = 0.001
 
 
@@ -36,8 +35,9 @@ class Bins(ABC):
 
     def has_telling_bin(self, rate: float) -> bool:
         """Whether one bin proves a change by itself."""
-        rows = [self.reference.sum(), self.current.sum()]
-        return is_any_telling(self.reference, self.current, rows, rate, self.dependence)
+        rows = self.reference.sum()
+        share = rows / (rows + self.current.sum())
+        return is_any_telling(self.reference, self.current, share, rate, float(self.dependence))
 
     def label(self, index: int) -> str | None:
         """None for a bin whose values are not known by name."""
@@ -48,7 +48,7 @@ class Bins(ABC):
 
     def order(self) -> Integers:
         """The occupied bins but the last, in the order in which they are listed."""
-        return np.flatnonzero(self.reference[:-1] + self.current[:-1])
+        return (self.reference + self.current)[:-1].nonzero()[0]
 
     @property
     def unseen_ratio(self) -> float | None:
@@ -92,8 +92,9 @@ class Bins(ABC):
         named = {
             index: name for index in self.order()[:most].tolist() if (name := self.label(index)) is not None
         }
-        lines = list(zip(named.values(), table[list(named)].tolist(), strict=True))
-        table[list(named)] = 0
+        indices = np.fromiter(named, np.int64)
+        lines = list(zip(named.values(), table[indices].tolist(), strict=True))
+        table[indices] = 0
         rest = [(words.OTHER, table[:-1].sum(axis=0).tolist()), (words.MISSING, table[-1].tolist())]
         return [
             {"label": label, "reference": _as_count(reference), "current": round(current), "js": js, "kl": kl}
@@ -103,13 +104,8 @@ class Bins(ABC):
 
     def surprises(self) -> list[SurpriseDict]:
         """Bins that are new, or rare in the reference and much less so now, and then those that vanished."""
-        bits, rows = self.measures.surprises, self.current.sum()
-        due = rows * np.exp2(-bits)
-        grown = np.where(
-            self.reference, (due < _RARE * rows) & (self.current > 3 * due + 3), self.current > 0
-        )
-        vanished = (self.current == 0) & (due >= 5)
-        if not (grown | vanished).any():
+        bits, grown, vanished = self.measures.surprises, self.measures.grown, self.measures.vanished
+        if not np.count_nonzero(grown | vanished):
             return []
         ranked = np.lexsort((-self.current, -bits))
         found: list[SurpriseDict] = []

@@ -6,16 +6,14 @@ describes the term of a well-filled bin; for the others, the counts that can occ
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from driftmon.drift.tails import MOST_OUTCOMES, Terms, level_passed, list_binomial, new_terms
 from driftmon.histograms.histogram import Floats
 from driftmon.histograms.kernel import kernel, subkernel
-from driftmon.info.divergences import js_term, kl_divergence
+from driftmon.info.divergences import js_term
 
 _WELL_FILLED = 64.0
 """The variance of a bin's count from which chi-square is close enough."""
@@ -149,14 +147,19 @@ def _list_terms(
     return mean, covariance
 
 
+@kernel
 def is_any_telling(
-    reference: ArrayLike, current: ArrayLike, rows: Sequence[float], rate: float, dependence: float
+    reference: Floats, current: Floats, reference_share: float, rate: float, dependence: float
 ) -> bool:
-    """Whether any one bin is split between the sides so unlike their `rows` that chance cannot explain it."""
-    counts = np.column_stack([reference, current])
-    counts = counts[counts.any(axis=1)]
-    rarities = counts.sum(axis=1) * kl_divergence(counts, rows, base=math.e)
-    return bool(len(counts) and rarities.max() > dependence * math.log(2 * len(counts) / rate))
+    """Whether any one bin is split between the sides so unlike their rows that chance cannot explain it."""
+    occupied, rarest = 0, 0.0
+    for index in range(len(current)):
+        before, after = reference[index], current[index]
+        pooled = before + after
+        rarity = before * math.log(before / (pooled * reference_share)) if before else 0.0
+        rarity += after * math.log(after / (pooled * (1 - reference_share))) if after else 0.0
+        occupied, rarest = occupied + (1 if pooled else 0), max(rarest, rarity)
+    return occupied > 0 and rarest > dependence * math.log(2 * occupied / rate)
 
 
 def rise_by_chance(values: Floats, pooled: Floats, variance: float, rows: int, rate: float) -> float:

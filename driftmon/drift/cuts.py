@@ -5,6 +5,7 @@ import math
 from driftmon.histograms.align import AlignedNumbers
 from driftmon.histograms.histogram import Floats, Integers
 from driftmon.histograms.kernel import kernel, subkernel
+from driftmon.histograms.machine import unsigned
 from driftmon.histograms.tally import total_of
 
 _BINS = 20
@@ -29,14 +30,15 @@ def are_few(values: int, rows: int) -> bool:
 
 @kernel
 def cut(cells: AlignedNumbers, counts: Floats, starts: Integers) -> tuple[int, int, bool]:
-    """Add the cells to both sides' `counts`, and note each bin's first cell.
+    """Add up the cells in both sides' `counts`, and note each bin's first cell.
 
     Returns the number of bins, the window's values outside the reference's range, and whether it is blurred.
     """
     reference, current = cells.reference, cells.current
     reference_rows, rows = total_of(reference), total_of(current)
     by_value = are_few(len(current), reference_rows + rows)
-    bins = passed = edge = outside = 0
+    reference_spike, spike = math.ceil(_SPIKE * reference_rows), math.ceil(_SPIKE * rows)
+    bins = passed = edge = outside = bin_reference = bin_current = 0
     end, last_place, was_alone, blurred = _edge(0, reference_rows), -3, False, False
     for cell in range(len(current)):
         while passed + reference[cell] / 2 > end:
@@ -47,15 +49,15 @@ def cut(cells: AlignedNumbers, counts: Floats, starts: Integers) -> tuple[int, i
         if place < 0:
             outside += current[cell]
         alone = by_value
-        if current[cell] >= _SPIKE * rows or reference[cell] >= _SPIKE * reference_rows:
+        if current[cell] >= spike or reference[cell] >= reference_spike:
             alone |= _stands_out(reference[cell], reference_rows, current[cell], rows)
             crowded = reference[cell] + current[cell] > _BLURRED * (reference_rows + rows)
             blurred |= crowded and not cells.single[cell]
         if alone or was_alone or place != last_place:
             starts[bins] = cell
-            bins += 1
-        counts[0, bins - 1] += reference[cell]
-        counts[1, bins - 1] += current[cell]
+            bins, bin_reference, bin_current = bins + 1, 0, 0
+        bin_reference, bin_current = bin_reference + reference[cell], bin_current + current[cell]
+        counts[0, unsigned(bins - 1)], counts[1, unsigned(bins - 1)] = bin_reference, bin_current
         last_place, was_alone = place, alone
     starts[bins] = len(current)
     return bins, outside, blurred

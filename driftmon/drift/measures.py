@@ -4,14 +4,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driftmon import info
 from driftmon.histograms.histogram import Floats
+
+_RARE = 0.01
 
 
 class Measures(NamedTuple):
     surprises: Floats
     """Each bin's self-information under the reference."""
+    grown: NDArray[np.bool_]
+    """Whether a bin is new, or rare in the reference and much less so now."""
+    vanished: NDArray[np.bool_]
     js_terms: Floats
     kl_terms: Floats
     kl: float
@@ -31,11 +37,11 @@ def measure_all(sides: Sequence[tuple[Floats, Floats]]) -> list[Measures]:
     # Half a count in each bin that only the other side fills keeps KL finite.
     expected, seen = np.where((counts == 0) & (counts[::-1] > 0), 0.5, counts)
     kl_terms = info.kl_terms(current, expected)
-    by_bin = [
-        info.self_information(expected / expected.sum(axis=1, keepdims=True)),
-        info.js_terms(current, reference),
-        kl_terms,
-    ]
+    bits = info.self_information(expected / expected.sum(axis=1, keepdims=True))
+    rows = current.sum(axis=1, keepdims=True)
+    due = rows * np.exp2(-bits)
+    grown = np.where(reference, (due < _RARE * rows) & (current > 3 * due + 3), current > 0)
+    by_bin = [bits, grown, (current == 0) & (due >= 5), info.js_terms(current, reference), kl_terms]
     figures = np.column_stack(
         [
             kl_terms.sum(axis=1).clip(0),

@@ -6,16 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from driftmon import info
 from driftmon.drift import words
 from driftmon.drift.bins import NOTABLE, Bins
 from driftmon.drift.cuts import MOST_BINS, cut
-from driftmon.drift.shapes import is_measurable, quantiles
+from driftmon.drift.distances import distances
+from driftmon.drift.shapes import quantiles
 from driftmon.histograms.align import AlignedNumbers, align_numbers
 from driftmon.histograms.histogram import Integers, NumberHistogram
 
 _LEAST_SPIKE = 5
 _CODES = 10
+_QUARTILES = np.array([0.25, 0.5, 0.75])
 
 
 @dataclass
@@ -68,12 +69,8 @@ class NumberBins(Bins):
         return float(self.outside / self.current[:-1].sum())
 
     def distances(self) -> tuple[float | None, float | None]:
-        cells = self._cells
-        ks = info.kolmogorov_smirnov(cells.current, cells.reference)
-        centres = cells.lows / 2 + cells.highs / 2
-        if not is_measurable(centres):
-            return ks, None
-        return ks, info.wasserstein(cells.current, cells.reference, centres)
+        ks, wasserstein = distances(self._cells)
+        return ks, None if math.isnan(wasserstein) else wasserstein
 
     def changes(self) -> list[str]:
         cells, spikes = self._cells, self._spikes()
@@ -126,7 +123,7 @@ class NumberBins(Bins):
         """Of the middle half, where that is more than sampling explains."""
         cells = self._cells
         before, after = (
-            quantiles(cells.lows, cells.highs, counts, (0.25, 0.5, 0.75))
+            quantiles(cells.lows, cells.highs, counts, _QUARTILES).tolist()
             for counts in (cells.reference, cells.current)
         )
         spread, new_spread = before[2] - before[0], after[2] - after[0]

@@ -37,9 +37,12 @@ class TextBins(CategoryBins):
 
     def has_telling_bin(self, rate: float) -> bool:
         """Rows are independent, so a term's count is binomial whatever the other words of its rows do."""
-        rows = [side.total - side.missing for side in self.sides]
+        before, after = (side.total - side.missing for side in self.sides)
         # Two words of one row may share a bucket, and so count twice.
-        return is_any_telling(self.values.reference, self.values.current, rows, rate, 1 + self.values.hashed)
+        dependence = 1.0 + self.values.hashed
+        return is_any_telling(
+            self.reference[:-1], self.current[:-1], before / (before + after), rate, dependence
+        )
 
     def missing_shares(self) -> tuple[float, float]:
         reference, current = self.sides

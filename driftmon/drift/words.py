@@ -21,16 +21,16 @@ def percent(share: float) -> str:
 
 
 def number(value: float, digits: int = 3) -> str:
-    if 1 <= abs(value) < 1e15:
-        digits = max(digits, int(math.log10(abs(value))) + 1)
-    return f"{value + 0.0:.{digits}g}"
+    if 10**digits <= abs(value) < 1e15:
+        digits = int(math.log10(abs(value))) + 1
+    return "%.*g" % (digits, value + 0.0)  # noqa: UP031 (twice as fast as a nested f-string)
 
 
 def numbers(values: Sequence[float]) -> list[str]:
     """Each with as few digits as leave the distance to its neighbours about right."""
     ordered = sorted(set(values))
-    gaps = [math.inf, *(high - low for low, high in pairwise(ordered)), math.inf]
-    written = {value: _within(value, min(gaps[index : index + 2]) / 5) for index, value in enumerate(ordered)}
+    gaps = pairwise([math.inf, *(high - low for low, high in pairwise(ordered)), math.inf])
+    written = {value: _within(value, min(around) / 5) for value, around in zip(ordered, gaps, strict=False)}
     return [written[value] for value in values]
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmon.histograms.cells import Side, float32_keys, number_cells, outer_join
+from driftmon.histograms.cells import Side, float32_keys, number_cells, outer_join, snapped_keys
 from driftmon.histograms.histogram import (
     Axis,
     CategoryHistogram,
@@ -15,9 +15,6 @@ from driftmon.histograms.histogram import (
     JointHistogram,
     NumberHistogram,
 )
-
-_ROUNDING = 1e-14
-"""Relative. Above the error of writing a number with 15 digits, as spreadsheets and databases do."""
 
 
 class AlignedNumbers(NamedTuple):
@@ -56,15 +53,9 @@ def _has_repeated_fractions(reference: NumberHistogram, current: NumberHistogram
 
 
 def _snapped(side: NumberHistogram, reference: NumberHistogram) -> Side:
-    """Each value as the least of the reference's that differs by rounding alone, as 0.3 from 0.1 + 0.2."""
-    keys, values, known = side.keys.copy(), side.bounds[0].copy(), reference.bounds[0]
-    with np.errstate(invalid="ignore", over="ignore"):
-        margins = _ROUNDING * np.abs(values)
-        nearest = np.searchsorted(known[:-1], values - margins)
-        is_same = np.abs(values - known[nearest]) < margins
-    keys[is_same], values[is_same] = reference.keys[nearest[is_same]], known[nearest[is_same]]
+    keys, minimum, maximum = snapped_keys(side.keys, reference.keys)
     keys.flags.writeable = False
-    return keys, side.counts, 0, float(values[0]), float(values[-1]), side.ring
+    return keys, side.counts, 0, minimum, maximum, side.ring
 
 
 def _as_float32(side: Side) -> Side:
@@ -89,12 +80,13 @@ class AlignedCategories:
 
     def name(self, index: int) -> str | None:
         """A cell's value or, once hashed, a value that leads it on the side where the cell weighs most."""
-        key = int(self.keys[index])
+        key = self.keys.item(index)
         first, second = self.sides
+        if not self.hashed:
+            return (first if self.reference[index] else second).names.get(key)
         if self.current[index] / max(second.total, 1) > self.reference[index] / max(first.total, 1):
-            first, second = second, first
-        name = self._name_in(first, key)
-        return self._name_in(second, key) if name is None and not self.hashed else name
+            return self._name_in(second, key)
+        return self._name_in(first, key)
 
     def _name_in(self, side: CategoryHistogram, key: int) -> str | None:
         if side.shift == self.shift:

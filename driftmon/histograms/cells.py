@@ -19,12 +19,15 @@ from driftmon.histograms.keys import (
     ring_cell,
     value_of,
 )
-from driftmon.histograms.machine import Integers, unsigned, wrapping_add
+from driftmon.histograms.machine import Integers, signed, unsigned, wrapping_add
+from driftmon.histograms.packing import read_array
 from driftmon.histograms.tally import clear, total_of
 
 Side = tuple[Integers, Integers, int, float, float, Integers]
-"""A histogram's keys, counts, shift, minimum, maximum and ring."""
+"""A histogram's keys, counts, shift, minimum, maximum and packed ring."""
 
+_ROUNDING = 1e-14
+"""Relative. Above the error of writing a number with 15 digits, as spreadsheets and databases do."""
 _CROWDED_SHARE = 0.04
 _LEAST_SHARE_OF_STRETCH = 0.25
 _SINGLE_SHARE = 0.75
@@ -42,6 +45,19 @@ def float32_keys(keys: Integers, shift: int, minimum: float, maximum: float) -> 
         centre = min(max(value_of(keys[index] << shift | (1 << shift) >> 1), minimum), maximum)
         rounded[index] = key_of(np.float64(np.float32(centre))) >> shift
     return rounded
+
+
+@kernel
+def snapped_keys(keys: Integers, known: Integers) -> tuple[Integers, float, float]:
+    """Each as the least known key that differs by rounding alone (0.3 and 0.1 + 0.2), and their range."""
+    snapped, nearest = np.empty(len(keys), np.int64), 0
+    for index in range(len(keys)):
+        value = value_of(keys[index])
+        margin = _ROUNDING * abs(value)
+        while nearest < len(known) - 1 and value_of(known[nearest]) < value - margin:
+            nearest += 1
+        snapped[index] = known[nearest] if abs(value - value_of(known[nearest])) < margin else keys[index]
+    return snapped, value_of(snapped[0]), value_of(snapped[-1])
 
 
 @kernel
@@ -152,10 +168,11 @@ def _split_crowded(
 @subkernel
 def _fill_ring(side: Side, ring: Integers) -> None:
     """A side's ring, without the zeros: they have a bucket of their own, and are often many."""
-    keys, counts, shift, _, _, stored = side
-    clear(ring)
-    for cell in range(len(stored)):
-        ring[cell] = stored[cell]
+    keys, counts, shift, _, _, packed = side
+    if shift:
+        read_array(signed(packed.ctypes.data), ring)
+    else:
+        clear(ring)
     for index in range(len(keys)):
         if not shift:
             ring[ring_cell(keys[index])] += counts[index]

@@ -1,5 +1,6 @@
 """What a profile holds, as it is read: immutable, and the same for the same rows however counted."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmon.histograms.keys import bucket_bounds
+from driftmon.histograms.keys import bucket_bounds, mean_of
 from driftmon.histograms.settings import Kind
 
 Integers = NDArray[np.int64]
@@ -53,10 +54,10 @@ class NumberHistogram(_Histogram):
     """Whether every value is an integer."""
     distinct: float | None
     """Exact at shift 0; else within about 3% for whole numbers, and unknown for others."""
-    ring: Integers
-    """Counts by finer bits of the key, with which `align_numbers` sees inside a crowded bucket."""
+    ring: NDArray[np.uint8]
+    """Counts by finer bits of the key, left packed: `align_numbers` needs them only for a crowded bucket."""
 
-    @cached_property
+    @property
     def bounds(self) -> tuple[Floats, Floats]:
         """The least and the greatest value that each bucket can hold."""
         return bucket_bounds(self.keys, self.shift, self.minimum, self.maximum)
@@ -64,10 +65,13 @@ class NumberHistogram(_Histogram):
     @property
     def mean(self) -> float | None:
         """From the buckets' centres, so exact at shift 0. None when there is an infinity."""
-        lows, highs = self.bounds
-        if np.isinf(self.minimum) or np.isinf(self.maximum):
+        return self.mean_within(*self.bounds)
+
+    def mean_within(self, lows: Floats, highs: Floats) -> float | None:
+        """The mean, for a caller that has the `bounds` already."""
+        if math.isinf(self.minimum) or math.isinf(self.maximum):
             return None
-        return float((lows / 2 + highs / 2) @ (self.counts / self.counts.sum()))
+        return mean_of(lows, highs, self.counts, self.total - self.missing)
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,9 +25,15 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, compiled)
 
 
-def subkernel(function: _Function) -> _Function:
+def subkernel(function: _Function, **options: Any) -> _Function:
     """Compile a function that only kernels call and that allocates nothing, so needs no reference counts."""
-    return cast(_Function, _compile(function, no_cpython_wrapper=True, _nrt=False, pipeline_class=_LinkOnly))
+    options |= {"no_cpython_wrapper": True, "_nrt": False, "pipeline_class": _LinkOnly}
+    return cast(_Function, _compile(function, **options))
+
+
+def inlined(function: _Function) -> _Function:
+    """A subkernel that is copied into its callers however large, so that their loops can be vectorised."""
+    return subkernel(function, forceinline=True)
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:

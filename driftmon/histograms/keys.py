@@ -8,7 +8,7 @@ near 0. That takes 52 more exponents, which come from dropping the last bit of m
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmon.histograms.kernel import kernel, subkernel
+from driftmon.histograms.kernel import inlined, kernel, subkernel
 from driftmon.histograms.machine import bits_of, float_of, signed
 
 MISSING = -(1 << 63)
@@ -58,7 +58,7 @@ def ring_cell(key: int) -> int:
     return (key >> (RING_SHIFT - 1)) & (RING_CELLS - 2) | signed(side)
 
 
-@subkernel
+@inlined
 def bounds_of(start: int, width: int, minimum: float, maximum: float) -> tuple[float, float]:
     # Nothing but the very tiniest numbers shares the bucket of zero.
     end = start | ((1 << width) - 1) if start else 0
@@ -78,3 +78,14 @@ def bucket_bounds(
     for index in range(len(keys)):
         lows[index], highs[index] = bounds_of(keys[index] << shift, shift, minimum, maximum)
     return lows, highs
+
+
+@kernel
+def mean_of(
+    lows: NDArray[np.float64], highs: NDArray[np.float64], counts: NDArray[np.int64], total: int
+) -> float:
+    """From the buckets' centres."""
+    mean = 0.0
+    for index in range(len(counts)):
+        mean += (lows[index] / 2 + highs[index] / 2) * (counts[index] / total)
+    return mean

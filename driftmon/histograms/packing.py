@@ -41,6 +41,11 @@ def read_array(address: int, values: Integers) -> int:
 
 
 @subkernel
+def skip_array(address: int, length: int) -> int:
+    return address + 1 + length * load_byte(address)
+
+
+@subkernel
 def write_tally(address: int, tally: Tally) -> int:
     store_word(address, tally.shift | tally.size << 8)
     address += 4

@@ -56,11 +56,12 @@ class LazyMapping(Mapping[_Key, _Value], Generic[_Key, _Value]):
 
 
 def _filled(counts: Counts, role: Role) -> dict[tuple[str, ...], list[tuple[int, int]]]:
-    """By the columns they count, the form and position of the records that hold any value."""
+    """By the columns they count, the form and address of the records that hold any value."""
     found: dict[tuple[str, ...], list[tuple[int, int]]] = {}
-    for position in counts.records.sizes.nonzero()[0].tolist():
-        if (slot := counts.layout.slots[position]).role == role:
-            found.setdefault(slot.columns, []).append((slot.form, position))
+    sizes, addresses = counts.records.sizes.tolist(), counts.records.addresses.tolist()
+    for slot, size, address in zip(counts.layout.slots, sizes, addresses, strict=True):
+        if size and slot.role == role:
+            found.setdefault(slot.columns, []).append((slot.form, address))
     return found
 
 
@@ -87,12 +88,12 @@ def _read_column(
         total = counts.sums.get(("elements", name), 0)
     else:
         total = counts.rows + counts.sums.get(("extra_rows", name), 0)
-    records = [(form, int(counts.records.addresses[position])) for form, position in filled.get((name,), ())]
+    records = filled.get((name,))
     if not records:
         return SkippedColumn(origin.skipped) if origin.skipped else EmptyColumn(total)
     (form, address), retyped = records[0], 0
     if len(records) > 1:
-        records.sort()
+        records = sorted(records)
         sizes = [int(unpack_tally(workspace(), address)[1].sum()) for _, address in records]
         (form, address), retyped = records[sizes.index(max(sizes))], sum(sizes) - max(sizes)
     if form == NUMBER:
@@ -108,12 +109,14 @@ def _common_fields(keys: Integers, values: Integers, shift: int, present: int, t
 
 
 def _read_numbers(address: int, total: int, retyped: int) -> NumberHistogram:
-    keys, values, shift, flags, minimum, maximum, ring, address = unpack_numbers(workspace(), address)
+    keys, values, shift, present, flags, minimum, maximum, ring, address = unpack_numbers(
+        workspace(), address
+    )
     ring.setflags(write=False)
     distinct = None if shift else float(len(keys))
     if shift and flags & WHOLE:
         distinct = estimate(unpack_array(address, REGISTERS)[0])
-    common = _common_fields(keys, values, shift, int(values.sum()), total)
+    common = _common_fields(keys, values, shift, present, total)
     float32, whole = bool(flags & FLOAT32), bool(flags & WHOLE)
     return NumberHistogram(*common, retyped, minimum, maximum, float32, whole, distinct, ring)
 
@@ -135,11 +138,11 @@ def _read_categories(counts: Counts, name: str, form: int, address: int, total: 
 
 def _read_names(records: Records, keys: Integers, address: int) -> dict[int, str]:
     sizes, address = unpack_array(address, len(keys))
-    packed = records.packed.data
-    position = address - records.packed.ctypes.data
-    names = {}
-    for key, size in zip(keys[sizes > 0].tolist(), (sizes[sizes > 0] - 1).tolist(), strict=True):
-        name = str(packed[position : position + size], errors="replace")
+    start, lengths = address - records.packed.ctypes.data, sizes[sizes > 0] - 1
+    packed = records.packed[start : start + lengths.sum()].tobytes()
+    names, position = {}, 0
+    for key, size in zip(keys[sizes > 0].tolist(), lengths.tolist(), strict=True):
+        name = packed[position : position + size].decode("utf-8", "replace")
         names[key] = name if size < NAME_BYTES else name.rstrip("\ufffd") + "…"
         position += size
     return names
@@ -151,14 +154,13 @@ def read_joints(
     filled = {key_of(columns): records for columns, records in _filled(counts, role).items()}
 
     def read(key: _Key) -> JointHistogram:
-        joints = [_read_joint(counts, position) for _, position in sorted(filled[key])]
+        joints = [_read_joint(counts, form, address) for form, address in sorted(filled[key])]
         return max(joints, key=lambda joint: joint.table.sum())
 
     return LazyMapping(filled, read)
 
 
-def _read_joint(counts: Counts, position: int) -> JointHistogram:
-    form, address = counts.layout.slots[position].form, counts.records.addresses[position]
+def _read_joint(counts: Counts, form: int, address: int) -> JointHistogram:
     axes = []
     narrow = counts.records.packed[address - counts.records.packed.ctypes.data]
     address += 1

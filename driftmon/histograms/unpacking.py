@@ -12,8 +12,8 @@ from driftmon.histograms.kernel import kernel, subkernel
 from driftmon.histograms.keys import INFINITY, RING_CELLS, value_of
 from driftmon.histograms.machine import Integers, copy_bytes, load_byte, load_word, signed
 from driftmon.histograms.numbers import FLOAT32, SUMMARY_BYTES, WHOLE
-from driftmon.histograms.packing import read_array, read_tally
-from driftmon.histograms.tally import clear
+from driftmon.histograms.packing import PADDING, read_array, read_tally, skip_array
+from driftmon.histograms.tally import clear, total_of
 from driftmon.histograms.workspace import (
     AXIS_BUDGET,
     AXIS_SHIFT,
@@ -54,11 +54,14 @@ def unpack_array(address: int, length: int) -> tuple[Integers, int]:
 
 @kernel
 def unpack_numbers(space: Any, address: int) -> tuple[Any, ...]:
-    """Keys, counts, shift, flags, minimum, maximum, the ring if there is one, and the next address."""
+    """Keys, counts, shift, number of values, flags, minimum, maximum, packed ring, and the next address."""
     keys, counts, shift, summary = unpack_tally(space, address)
     minimum, maximum = value_of(load_word(summary + 1)), value_of(load_word(summary + 9))
-    ring, end = unpack_array(summary + SUMMARY_BYTES, RING_CELLS if shift else 0)
-    return keys, counts, shift, load_byte(summary), minimum, maximum, ring, end
+    start = summary + SUMMARY_BYTES
+    end = skip_array(start, RING_CELLS) if shift else start
+    ring = np.empty(end - start + PADDING, np.uint8)[: end - start]
+    copy_bytes(ring.ctypes.data, start, end - start)
+    return keys, counts, shift, total_of(counts), load_byte(summary), minimum, maximum, ring, end
 
 
 @kernel

@@ -16,6 +16,6 @@ def warm_up() -> None:
     for column in Profile.from_bytes(profile.to_bytes()).columns.values():
         if isinstance(column, NumberHistogram):
             align_numbers(column, column)
-            _ = column.bounds
+            _ = column.mean
         elif isinstance(column, CategoryHistogram):
             align_categories(column, column)
