@@ -41,6 +41,8 @@ def count_files(
     saved = [(file, _read_saved(file)) for file in files if _is_saved(file)]
     saved_names = {file.name for file, _ in saved}
     data_files = [file for file in files if file.name not in saved_names]
+    for _, profile in saved:
+        reader.expect(profile.total().kinds())
     if not data_files and monitor.model_fields_set == {"name"}:
         return PanedProfile.merge([profile for _, profile in saved])  # No settings given: their own hold.
     grid = Grid(monitor.pane, monitor.zone) if paned else None
@@ -48,7 +50,6 @@ def count_files(
     for file, profile in saved:
         with _blaming(file):
             parts.append(_fit(profile, monitor, grid, keep_times=not reference))
-        reader.expect(profile.total().kinds())
     counted = PanedProfile(monitor, grid)
     optional = ("time_column", "where") if reference else () if paned else ("time_column",)
     for file in data_files:

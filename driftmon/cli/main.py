@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+import traceback
 from typing import Annotated
 
 import typer
@@ -69,7 +70,10 @@ def main() -> None:
         app.command()(command)
     try:
         app(prog_name="driftmon")
-    except DriftmonError as error:
+    except (DriftmonError, OSError) as error:
         for line in str(error).split("\n"):
             print(f"driftmon: {printable(line)}", file=sys.stderr)
         sys.exit(2)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(2)  # Python's own status, 1, would mean drift.

@@ -13,6 +13,7 @@ from driftmon.web.service import PROFILE_TYPE, Upload
 
 _SMALL_BYTES = 256 << 10
 _GROUP_BYTES = 8 << 20
+_GATHER_SECONDS = 0.005
 # A body may decode to hundreds of megabytes, so all monitors take turns with those that are not small.
 _LARGE_TURN = threading.Lock()
 
@@ -28,31 +29,50 @@ class Intake:
         self._queue: deque[_Waiting] = deque()
         self._wake = threading.Event()
         self._closing = False
+        self._door = threading.Lock()  # Nothing joins the queue once the worker may have left.
+        self._senders = 1
+        self._gathering: asyncio.TimerHandle | None = None
         self.working = threading.Lock()
         """Held from decoding to commit; whoever takes it can change the settings safely."""
         self._thread = threading.Thread(target=self._work, name="intake", daemon=True)
         self._thread.start()
 
     async def submit(self, upload: Upload) -> bool:
-        waiting = _Waiting(upload, asyncio.get_running_loop().create_future())
-        self._queue.append(waiting)
-        # Checked after queueing: the worker leaves only on an empty queue once it is closing.
-        if self._closing and not self._thread.is_alive():
-            raise StoreError("this monitor has stopped")
-        self._wake.set()
+        loop = asyncio.get_running_loop()
+        waiting = _Waiting(upload, loop.create_future())
+        with self._door:
+            if self._closing:
+                raise StoreError("this monitor has stopped")
+            self._queue.append(waiting)
+        # A commit costs about the same for one small upload as for many, so wait a moment for the others.
+        if len(self._queue) >= self._senders or len(upload.body) > _SMALL_BYTES:
+            self._start_group()
+        elif self._gathering is None:
+            self._gathering = loop.call_later(_GATHER_SECONDS, self._start_group)
         return await waiting.answer
 
+    def _start_group(self) -> None:
+        if self._gathering:
+            self._gathering.cancel()
+        self._gathering = None
+        self._wake.set()
+
     def close(self) -> None:
-        self._closing = True
+        with self._door:
+            self._closing = True
         self._wake.set()
         self._thread.join()
 
     def _work(self) -> None:
-        while not self._closing:
-            self._wake.wait()
+        while self._queue or not self._closing:
+            if not self._closing:
+                self._wake.wait()
             self._wake.clear()
-            while self._queue:
-                self._answer(self._take_group())
+            waiting = len(self._queue)
+            while waiting > 0:
+                group = self._take_group()
+                waiting -= len(group)
+                self._answer(group)
 
     def _take_group(self) -> list[_Waiting]:
         """Uploads from the head of the queue, no two with one key."""
@@ -71,6 +91,7 @@ class Intake:
     def _answer(self, group: list[_Waiting]) -> None:
         with self.working:
             outcomes = self._count_or_halve([waiting.upload for waiting in group])
+        self._senders = len(group) + len(self._queue)
         loop = group[0].answer.get_loop()
         if not loop.is_closed():
             loop.call_soon_threadsafe(_settle, group, outcomes)

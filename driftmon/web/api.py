@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response, StreamingResponse
 from starlette.routing import Route
 
@@ -21,10 +21,12 @@ from driftmon.settings import Settings
 from driftmon.web.pages.routes import routes as page_routes
 from driftmon.web.responses import answer_error, classify, json_response
 from driftmon.web.service import PROFILE_TYPE, MonitorService, Service
-from driftmon.web.uploads import REJECTION_REASONS, describe_upload, held_body
+from driftmon.web.uploads import REJECTION_REASONS, HeldBody, describe_upload
 from driftmon.web.views import monitor_detail, monitor_summary
 
 _MONITOR = "/api/v1/monitors/{name}"
+_COUNTED = json_response({"status": "counted"})
+_DUPLICATE = json_response({"status": "duplicate"})
 
 
 class AcceptRequest(Settings):
@@ -65,18 +67,21 @@ class Api:
         monitor = self._monitor(request)
         if not monitor.takes_uploads:
             raise HTTPException(403, "this monitor takes no requests; add {type: http} to its `sources`")
+        headers = dict(request.scope["headers"])
         try:
-            async with held_body(request, self._service, limits.BODY_BYTES) as body:
-                counted = await monitor.upload(describe_upload(request, body, profile=profile))
+            with HeldBody(self._service, limits.BODY_BYTES) as held:
+                body = await held.receive(headers, request.receive)
+                counted = await monitor.upload(describe_upload(headers, body, profile=profile))
         except Exception as error:
             answer = classify(error)
             monitor.reject(REJECTION_REASONS[answer.status_code], "a request was refused")
             raise
-        return json_response({"status": "counted" if counted else "duplicate"})
+        return _COUNTED if counted else _DUPLICATE
 
     async def _accept(self, request: Request) -> Response:
         monitor = self._monitor(request)
-        async with held_body(request, self._service, limits.COLUMNS * limits.NAME_BYTES) as body:
+        with HeldBody(self._service, limits.COLUMNS * limits.NAME_BYTES) as held:
+            body = await held.receive(dict(request.scope["headers"]), request.receive)
             try:
                 columns = AcceptRequest.model_validate_json(body or b"{}").columns
             except ValidationError:
@@ -122,7 +127,7 @@ class Api:
 
 
 def build_app(service: Service, exporter: Exporter) -> Starlette:
-    errors = (HTTPException, DriftmonError, ClientDisconnect, MemoryError, Exception)
+    errors = (HTTPException, DriftmonError, MemoryError, Exception)
     return Starlette(
         routes=[*Api(service, exporter).routes(), *page_routes(service.status)],
         exception_handlers=dict.fromkeys(errors, answer_error),

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import orjson
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 
 from driftmon.errors import InputError, LimitError, MismatchError, StoreError
@@ -32,8 +32,6 @@ def classify(error: Exception) -> HTTPException:
             return HTTPException(409, str(error))
         case InputError():
             return HTTPException(400, str(error))
-        case ClientDisconnect():
-            return HTTPException(400, "the connection closed before the body ended")
         case StoreError():
             return HTTPException(503, str(error), {"Retry-After": "5"})
         case MemoryError():

@@ -1,17 +1,19 @@
 """Receiving rows and profiles within the daemon's limits."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from functools import lru_cache
+from typing import Self
 
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.types import Receive
 
 from driftmon import limits
 from driftmon.errors import InputError, LimitError
 from driftmon.readers.media import format_of
 from driftmon.web.responses import RETRY_SOON
 from driftmon.web.service import PROFILE_TYPE, Service, Upload
+
+Headers = dict[bytes, bytes]
 
 REJECTION_REASONS = {
     400: "bad_input",
@@ -28,49 +30,66 @@ _REQUEST_OVERHEAD = 32 << 10  # Charged to every request, so that the limit on b
 _SILENCE_SECONDS = 30
 
 
-def describe_upload(request: Request, body: bytes, *, profile: bool) -> Upload:
-    headers = request.headers
-    media_type = PROFILE_TYPE if profile else _readable(headers.get("content-type", ""))
-    key = headers.get("idempotency-key") or None
-    if key and len(key) > limits.KEY_BYTES:
+def describe_upload(headers: Headers, body: bytes, *, profile: bool) -> Upload:
+    media_type = PROFILE_TYPE if profile else _readable(headers.get(b"content-type", b""))
+    key = headers.get(b"idempotency-key", b"").decode("latin-1")
+    if len(key) > limits.KEY_BYTES:
         raise InputError(f"Idempotency-Key is longer than {limits.KEY_BYTES} characters")
-    return Upload(body, media_type, headers.get("content-encoding"), key)
+    return Upload(body, media_type, headers.get(b"content-encoding", b"").decode("latin-1"), key or None)
 
 
-@asynccontextmanager
-async def held_body(request: Request, service: Service, limit: int) -> AsyncIterator[bytes]:
-    """The request's body, charged to the daemon's queue for as long as it is held."""
-    _require_within(int(request.headers.get("content-length", 0)), limit)
-    charged = _REQUEST_OVERHEAD
-    service.queued_bytes += charged
-    try:
+class HeldBody:
+    """A request's body, charged to the daemon's queue for as long as the `with` block lasts."""
+
+    def __init__(self, service: Service, limit: int) -> None:
+        self._service = service
+        self._limit = limit
+        self._size = 0
+
+    def __enter__(self) -> Self:
+        self._service.queued_bytes += _REQUEST_OVERHEAD
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._service.queued_bytes -= _REQUEST_OVERHEAD + self._size
+
+    async def receive(self, headers: Headers, receive: Receive) -> bytes:
+        self._require_within(int(headers.get(b"content-length", 0)))
         chunks = []
-        async with asyncio.timeout(_SILENCE_SECONDS) as silence:
-            async for chunk in request.stream():
-                charged += len(chunk)
-                service.queued_bytes += len(chunk)
-                _require_within(charged - _REQUEST_OVERHEAD, limit)
-                if service.queued_bytes > limits.QUEUED_BYTES:
-                    raise HTTPException(429, "too many requests are waiting to be counted", RETRY_SOON)
-                chunks.append(chunk)
-                silence.reschedule(asyncio.get_running_loop().time() + _SILENCE_SECONDS)
-        body = b"".join(chunks)
-        del chunks
-        yield body
-    except TimeoutError:
-        raise HTTPException(408, f"the body stopped arriving for {_SILENCE_SECONDS} seconds") from None
-    finally:
-        service.queued_bytes -= charged
+        while True:
+            try:
+                async with asyncio.timeout(_SILENCE_SECONDS):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(
+                    408, f"the body stopped arriving for {_SILENCE_SECONDS} seconds"
+                ) from None
+            if message["type"] == "http.disconnect":
+                raise InputError("the connection closed before the body ended")
+            chunks.append(message["body"])
+            self._charge(len(message["body"]))
+            if not message["more_body"]:
+                return b"".join(chunks)
+
+    def _charge(self, size: int) -> None:
+        self._size += size
+        self._service.queued_bytes += size
+        self._require_within(self._size)
+        if self._service.queued_bytes > limits.QUEUED_BYTES:
+            raise HTTPException(429, "too many requests are waiting to be counted", RETRY_SOON)
+
+    def _require_within(self, size: int) -> None:
+        if size > self._limit:
+            raise LimitError(
+                f"the body is larger than the limit of {self._limit >> 20} MiB; send it in parts"
+            )
 
 
-def _readable(media_type: str) -> str:
+@lru_cache(maxsize=64)
+def _readable(content_type: bytes) -> str:
+    media_type = content_type.decode("latin-1")
     try:
         format_of(media_type)
     except InputError as error:
         raise HTTPException(415, f"Content-Type: {error}") from None
     return media_type
-
-
-def _require_within(size: int, limit: int) -> None:
-    if size > limit:
-        raise LimitError(f"the body is larger than the limit of {limit >> 20} MiB; send it in parts")

@@ -76,3 +76,10 @@ def test_data_without_rows_saves_nothing():
     with pytest.raises(DriftmonError, match="no rows"):
         profile(["empty.parquet"], OUTPUT)
     assert not OUTPUT.exists()
+
+
+def test_data_is_read_as_a_saved_reference_has_it(tmp_path):
+    pq.write_table(pa.table({"zip": ["10115", "90210"] * 50}), tmp_path / "a.parquet")
+    (tmp_path / "b.csv").write_text("zip\n" + "10115\n90210\n" * 50)
+    assert run_cli("profile", "a.parquet", "-o", "a.dmp", cwd=tmp_path).returncode == 0
+    assert run_cli("compare", "a.dmp", "b.csv", cwd=tmp_path).returncode == 0
