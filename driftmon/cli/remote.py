@@ -35,6 +35,11 @@ def status(
     if as_json:
         print_json(answer)
         return
+    if not monitor:  # Causes are in the report, which the list leaves out.
+        answer["monitors"] = [
+            _ask(url, "GET", monitor_path(each["name"]), "report") if each["alerts"] else each
+            for each in answer["monitors"]
+        ]
     with console() as out:
         (print_monitor if monitor else print_monitors)(out, answer)
 

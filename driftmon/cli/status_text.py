@@ -35,7 +35,7 @@ def print_monitors(out: Console, answer: Answer) -> None:
         if monitor["alerts"] or _errors(monitor):
             print_heading(out, monitor["name"])
             _print_errors(out, monitor)
-            print_topics(out, topics(_alerts(monitor), None), times.now())
+            print_topics(out, topics(_alerts(monitor), monitor.get("report")), times.now())
 
 
 def print_monitor(out: Console, monitor: Answer) -> None:

@@ -127,6 +127,7 @@ class Intake:
                 small[media_type].append(body)
         for media_type, bodies in small.items():
             _add(delivery, reader.read_bodies(bodies, media_type))
+        delivery.check_as_request()
         return delivery
 
 

@@ -36,7 +36,8 @@ def classify(error: Exception) -> HTTPException:
             return HTTPException(503, str(error), {"Retry-After": "5"})
         case MemoryError():
             return HTTPException(429, "the daemon is short of memory", RETRY_SOON)
-    return HTTPException(500, "the daemon failed; its log has the cause")
+    # The server hangs up after a failure, so the caller must not send its next request this way.
+    return HTTPException(500, "the daemon failed; its log has the cause", {"Connection": "close"})
 
 
 async def answer_error(_: Request, error: Exception) -> Response:
