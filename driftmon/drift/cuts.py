@@ -2,7 +2,7 @@
 
 import math
 
-from driftmon.histograms.align import AlignedNumbers
+from driftmon.histograms.cells import JoinedNumbers, counts_of, describe_cell
 from driftmon.histograms.histogram import Floats, Integers
 from driftmon.histograms.kernel import kernel, subkernel
 from driftmon.histograms.machine import unsigned
@@ -29,30 +29,29 @@ def are_few(values: int, rows: int) -> bool:
 
 
 @kernel
-def cut(cells: AlignedNumbers, counts: Floats, starts: Integers) -> tuple[int, int, bool]:
+def cut(cells: JoinedNumbers, counts: Floats, starts: Integers) -> tuple[int, int, bool]:
     """Add up the cells in both sides' `counts`, and note each bin's first cell.
 
     Returns the number of bins, the window's values outside the reference's range, and whether it is blurred.
     """
-    reference, current = cells.reference, cells.current
+    reference, current = counts_of(cells)
+    first_within, first_above = _within_range(cells)
     reference_rows, rows = total_of(reference), total_of(current)
     by_value = are_few(len(current), reference_rows + rows)
     reference_spike, spike = math.ceil(_SPIKE * reference_rows), math.ceil(_SPIKE * rows)
-    bins = passed = edge = outside = bin_reference = bin_current = 0
+    bins = passed = edge = bin_reference = bin_current = 0
     end, last_place, was_alone, blurred = _edge(0, reference_rows), -3, False, False
     for cell in range(len(current)):
         while passed + reference[cell] / 2 > end:
             edge += 1
             end = _edge(edge, reference_rows)
         passed += reference[cell]
-        place = -1 if cells.highs[cell] < cells.minimum else -2 if cells.lows[cell] > cells.maximum else edge
-        if place < 0:
-            outside += current[cell]
+        place = -1 if cell < first_within else -2 if cell >= first_above else edge
         alone = by_value
         if current[cell] >= spike or reference[cell] >= reference_spike:
             alone |= _stands_out(reference[cell], reference_rows, current[cell], rows)
             crowded = reference[cell] + current[cell] > _BLURRED * (reference_rows + rows)
-            blurred |= crowded and not cells.single[cell]
+            blurred |= crowded and not describe_cell(cells, cell)[2]
         if alone or was_alone or place != last_place:
             starts[bins] = cell
             bins, bin_reference, bin_current = bins + 1, 0, 0
@@ -60,7 +59,18 @@ def cut(cells: AlignedNumbers, counts: Floats, starts: Integers) -> tuple[int, i
         counts[0, unsigned(bins - 1)], counts[1, unsigned(bins - 1)] = bin_reference, bin_current
         last_place, was_alone = place, alone
     starts[bins] = len(current)
-    return bins, outside, blurred
+    return bins, total_of(current[:first_within]) + total_of(current[first_above:]), blurred
+
+
+@subkernel
+def _within_range(cells: JoinedNumbers) -> tuple[int, int]:
+    """The first cell that is not below the reference's range, and the first that is above it."""
+    start, end = 0, cells.size
+    while start < end and describe_cell(cells, start)[1] < cells.minimum:
+        start += 1
+    while end > start and describe_cell(cells, end - 1)[0] > cells.maximum:
+        end -= 1
+    return start, end
 
 
 @subkernel

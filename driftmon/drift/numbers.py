@@ -11,7 +11,7 @@ from driftmon.drift.bins import NOTABLE, Bins
 from driftmon.drift.cuts import MOST_BINS, cut
 from driftmon.drift.distances import distances
 from driftmon.drift.shapes import quantiles
-from driftmon.histograms.align import AlignedNumbers, align_numbers
+from driftmon.histograms.align import AlignedNumbers, align_numbers, join_numbers
 from driftmon.histograms.histogram import Integers, NumberHistogram
 
 _LEAST_SPIKE = 5
@@ -30,7 +30,7 @@ class NumberBins(Bins):
     @classmethod
     def fold(cls, reference: NumberHistogram, current: NumberHistogram) -> "NumberBins":
         counts, starts = np.zeros((2, MOST_BINS + 1)), np.empty(MOST_BINS + 1, np.int64)
-        missing, outside, blurred = cut(align_numbers(reference, current), counts, starts)
+        missing, outside, blurred = cut(join_numbers(reference, current), counts, starts)
         counts[0, missing], counts[1, missing] = reference.missing, current.missing
         end = missing + 1
         return cls(

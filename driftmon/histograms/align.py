@@ -6,7 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmon.histograms.cells import Side, float32_keys, number_cells, outer_join, snapped_keys
+from driftmon.histograms.cells import (
+    JoinedNumbers,
+    Side,
+    describe_cells,
+    float32_keys,
+    number_cells,
+    outer_join,
+    snapped_keys,
+)
 from driftmon.histograms.histogram import (
     Axis,
     CategoryHistogram,
@@ -32,6 +40,11 @@ class AlignedNumbers(NamedTuple):
 
 
 def align_numbers(reference: NumberHistogram, current: NumberHistogram) -> AlignedNumbers:
+    joined = join_numbers(reference, current)
+    return AlignedNumbers(*describe_cells(joined), joined.minimum, joined.maximum)
+
+
+def join_numbers(reference: NumberHistogram, current: NumberHistogram) -> JoinedNumbers:
     """If either side came as float32, both are rounded to it. Crowded buckets are split by the rings."""
     sides: list[Side] = [
         (each.keys, each.counts, each.shift, each.minimum, each.maximum, each.ring)
@@ -41,9 +54,9 @@ def align_numbers(reference: NumberHistogram, current: NumberHistogram) -> Align
         sides = [_as_float32(side) for side in sides]
     elif _has_repeated_fractions(reference, current):
         sides = [_snapped(each, reference) for each in (reference, current)]
-    return AlignedNumbers(
-        *number_cells(sides[0], sides[1], reference.whole and current.whole), *sides[0][3:5]
-    )
+    first, second = sides
+    limits = min(first[3], second[3]), max(first[4], second[4])
+    return JoinedNumbers(*number_cells(first, second), limits, reference.whole and current.whole, *first[3:5])
 
 
 def _has_repeated_fractions(reference: NumberHistogram, current: NumberHistogram) -> bool:

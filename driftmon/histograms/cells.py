@@ -5,11 +5,11 @@ same values by finer bits, but wraps, so it mixes buckets. Where one bucket make
 the ring, that stretch shows how the bucket's values are spread, and the bucket is split in those proportions.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from driftmon.histograms.kernel import kernel, subkernel
+from driftmon.histograms.kernel import inlined, kernel, subkernel
 from driftmon.histograms.keys import (
     RING_CELLS,
     RING_POSITIONS,
@@ -35,6 +35,19 @@ _PAST_THE_END = (1 << 63) - 1
 # The rows of `cells`: a cell's first key, how many low bits its keys may differ in, and its counts.
 _START, _WIDTH, _FIRST, _SECOND, _SINGLE = range(5)
 _RING_PERIOD_SHIFT = RING_SHIFT + 10
+
+
+class JoinedNumbers(NamedTuple):
+    """Cells still without their bounds, which cost more than the rest and which scoring needs for few."""
+
+    cells: Any
+    size: int
+    limits: tuple[float, float]
+    """The least and the greatest value of either side."""
+    whole: bool
+    minimum: float
+    """The reference's, rounded as its values were."""
+    maximum: float
 
 
 @kernel
@@ -91,8 +104,8 @@ def outer_join(
 
 
 @kernel
-def number_cells(reference: Side, current: Side, whole: bool) -> tuple[Any, Any, Integers, Integers, Any]:
-    """The fields of `AlignedNumbers`, up to `single`."""
+def number_cells(reference: Side, current: Side) -> tuple[Any, int]:
+    """The cells, and how many there are."""
     shift = max(reference[2], current[2])
     keys, firsts, seconds = outer_join(
         reference[0], reference[1], shift - reference[2], current[0], current[1], shift - current[2]
@@ -102,29 +115,40 @@ def number_cells(reference: Side, current: Side, whole: bool) -> tuple[Any, Any,
     for index in range(len(keys) if shift else 0):
         crowded += (firsts[index] > crowds[0]) | (seconds[index] > crowds[1])
     cells = np.empty((5, len(keys) + crowded * RING_POSITIONS), np.int64)
-    size = len(keys)
     if crowded:
         rings = np.empty((2, RING_CELLS), np.int64)
-        size = _split_crowded(reference, current, keys, firsts, seconds, crowds, rings, cells)
-        firsts, seconds = cells[_FIRST][:size], cells[_SECOND][:size]
-    else:
-        for index in range(size):
-            cells[_START, index], cells[_WIDTH, index], cells[_SINGLE, index] = keys[index] << shift, shift, 0
-    lows, highs, single = np.empty(size), np.empty(size), np.empty(size, np.bool_)
-    limits = min(reference[3], current[3]), max(reference[4], current[4])
-    _find_bounds(cells[_START], cells[_WIDTH], limits, whole, lows, highs)
-    for index in range(size):
-        single[index] = (lows[index] == highs[index]) | (cells[_SINGLE, index] != 0)
-    return lows, highs, firsts, seconds, single
+        return cells, _split_crowded(reference, current, keys, firsts, seconds, crowds, rings, cells)
+    for index in range(len(keys)):
+        cells[_START, index], cells[_WIDTH, index], cells[_SINGLE, index] = keys[index] << shift, shift, 0
+    for index in range(len(keys)):
+        cells[_FIRST, index], cells[_SECOND, index] = firsts[index], seconds[index]
+    return cells, len(keys)
 
 
-@subkernel
-def _find_bounds(starts: Integers, widths: Integers, limits: Any, whole: bool, lows: Any, highs: Any) -> None:
-    for index in range(len(lows)):
-        low, high = bounds_of(starts[index], widths[index], limits[0], limits[1])
-        holds_integer = whole & (np.ceil(low) <= high)
-        lows[index] = np.ceil(low) + 0.0 if holds_integer else low
-        highs[index] = np.floor(high) if holds_integer else high
+@kernel
+def describe_cells(joined: JoinedNumbers) -> tuple[Any, Any, Integers, Integers, Any]:
+    """The fields of `AlignedNumbers`, up to `single`."""
+    lows, highs, single = np.empty(joined.size), np.empty(joined.size), np.empty(joined.size, np.bool_)
+    for index in range(joined.size):
+        lows[index], highs[index], single[index] = describe_cell(joined, index)
+    reference, current = counts_of(joined)
+    return lows, highs, reference, current, single
+
+
+@kernel
+def counts_of(joined: JoinedNumbers) -> tuple[Integers, Integers]:
+    """Not a subkernel: the views that it returns need their reference counts."""
+    return joined.cells[_FIRST][: joined.size], joined.cells[_SECOND][: joined.size]
+
+
+@inlined
+def describe_cell(joined: JoinedNumbers, index: int) -> tuple[float, float, bool]:
+    """The least and the greatest value that it can hold, and whether it is (nearly all) one value."""
+    cells, (least, greatest) = joined.cells, joined.limits
+    low, high = bounds_of(cells[_START, index], cells[_WIDTH, index], least, greatest)
+    if joined.whole & (np.ceil(low) <= high):
+        low, high = np.ceil(low) + 0.0, np.floor(high)
+    return low, high, (low == high) | (cells[_SINGLE, index] != 0)
 
 
 @subkernel
