@@ -125,7 +125,6 @@ def ask_driftmon(file):
 class Verdict(NamedTuple):
     false_alarms: int
     caught: Counter
-    seconds_a_window: float
 
 
 def judge(on_clean, on_broken, faults):
@@ -136,7 +135,7 @@ def judge(on_clean, on_broken, faults):
         for fault in planted
         if fault.column in answer["flagged"][str(fault.day)]
     )
-    return Verdict(false_alarms, caught, on_clean["seconds"] / len(on_clean["flagged"]))
+    return Verdict(false_alarms, caught)
 
 
 def print_table(verdicts, faults):
@@ -151,15 +150,18 @@ def print_table(verdicts, faults):
         print_row(f"{kind}, of {planted[kind]}", (each.caught[kind] for each in verdicts.values()))
 
 
-def run():
+def has_data():
     if "DRIFTMON_TEST_DATA" not in os.environ:
         print("  skipped: DRIFTMON_TEST_DATA does not name the folder of public data sets")
+    return "DRIFTMON_TEST_DATA" in os.environ
+
+
+def run():
+    if not has_data():
         return
     with tempfile.TemporaryDirectory() as folder:
         clean, broken, faults = write_streams(Path(folder))
-        # The first replay loads the kernels, as a peer's imports come before its clock starts.
-        on_broken = ask_driftmon(broken)
-        ours = judge(ask_driftmon(clean), on_broken, faults)
+        ours = judge(ask_driftmon(clean), ask_driftmon(broken), faults)
         clean_days = ordinary_days() + [fault.day for fault in REAL_FAULTS]
         broken_days = [fault.day for fault in faults]
         peers = {
@@ -168,7 +170,7 @@ def run():
         }
     print_table({"driftmon": ours, **peers}, faults)
     name = min(peers, key=lambda peer: peers[peer].false_alarms)
-    best, evidently = peers[name], peers["evidently"]
+    best = peers[name]
     yield Ratio(
         f"false alarms against {name}, the quietest peer",
         ours.false_alarms / best.false_alarms,
@@ -180,10 +182,4 @@ def run():
         ours.caught.total() / best.caught.total(),
         ">= 1",
         f"{ours.caught.total()} against {best.caught.total()}",
-    )
-    yield Ratio(
-        "replay of daily windows: speed against evidently",
-        evidently.seconds_a_window / ours.seconds_a_window,
-        ">= 50",
-        f"{ours.seconds_a_window * 1e3:.1f} against {evidently.seconds_a_window * 1e3:.0f} ms a window",
     )

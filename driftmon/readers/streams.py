@@ -214,6 +214,12 @@ def whole_records(stream: pa.NativeFile, records_end: Callable[[bytes], int], st
     left, size = stream.size() - start, max(most, 1)
     if left <= 0:
         return 0
+    if most > CHUNK_BYTES and (first := records_end(stream.read_at(min(CHUNK_BYTES, left), start))):
+        # A chunk at a time, since fresh memory for all of it would cost more than the search.
+        size = min(most, left)
+        while step := records_end(stream.read_at(min(CHUNK_BYTES, size - first), start + first)):
+            first += step
+        return first
     while not (length := records_end(data := stream.read_at(min(size, left), start))) and size < left:
         check_value(size, "a record, or a quote that is never closed,")
         size *= 2
