@@ -90,7 +90,7 @@ class Bins(ABC):
         """At most about `most` bins; the rest, and those with no name, are added up as one."""
         table = np.column_stack([self.reference, self.current, self.js_terms, self.measures.kl_terms])
         named = {
-            index: name for index in self.order()[:most].tolist() if (name := self.label(index)) is not None
+            index: name for index in self.order()[:most].tolist() if (name := self._label(index)) is not None
         }
         indices = np.fromiter(named, np.int64)
         lines = list(zip(named.values(), table[indices].tolist(), strict=True))
