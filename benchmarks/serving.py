@@ -8,6 +8,7 @@ import socket
 import tempfile
 import time
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -166,9 +167,10 @@ def idling(daemon, seconds=20):
     )
 
 
-def wide_table(rows, seed):
+def wide_table(rows, seed, days_ago=0):
     rng = np.random.default_rng(seed)
-    return pa.table({f"column{index}": rng.normal(size=rows) for index in range(1_000)})
+    at = pa.repeat(datetime.now(UTC) - timedelta(days=days_ago), rows)
+    return pa.table({"at": at} | {f"column{index}": rng.normal(size=rows) for index in range(1_000)})
 
 
 def flood(port):
@@ -179,18 +181,26 @@ def flood(port):
 
 
 def scrapes(folder):
+    """Yesterday is scored once, and today stays open: scoring would slow the idle scrapes too."""
     pq.write_table(wide_table(3_000, seed=1), folder / "wide.parquet")
-    monitor = {"name": "bench", "window": "10s", "reference": {"type": "file", "path": "wide.parquet"}}
+    monitor = {
+        "name": "bench",
+        "window": "1d",
+        "time_column": "at",
+        "idle_after": "1s",
+        "alert": {"stalled_after": "never"},
+        "reference": {"type": "file", "path": "wide.parquet"},
+    }
     with Daemon(folder, monitor, state_dir="wide") as daemon:
-        daemon.post("bench", wide_table(1_000, seed=2))
+        daemon.post("bench", wide_table(1_000, seed=2, days_ago=1))
         wait_for(lambda: daemon.monitor("bench")["report"])
         connection = Connection(daemon.port)
 
         def slow_scrape():
             seconds = []
-            for _ in range(600):
+            for _ in range(400):
                 seconds += best_seconds(lambda: connection.exchange(request_bytes("/metrics")), repeats=1)
-                time.sleep(0.02)
+                time.sleep(0.01)
             return np.percentile(seconds, 99)
 
         idle = slow_scrape()

@@ -26,9 +26,7 @@ ROUTE = "/api/v1/monitors/open"
 
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory):
-    # Reserved address space would count against a limit of 2 GiB, and Arrow's allocator reserves it by the
-    # gibibyte. So the cap is held against peak resident memory, and this limit only protects the machine.
-    launcher = [need_program("prlimit"), f"--data={3 * MEMORY_CAP}"]
+    launcher = [need_program("prlimit"), f"--data={MEMORY_CAP}"]
     with Daemon(tmp_path_factory.mktemp("hostile"), MONITOR, launcher=launcher) as running:
         yield running
         peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{running.process.pid}/status").read_text())

@@ -40,6 +40,7 @@ def run(config_file: Path, on_ready: Callable[[Daemon], None] | None = None) -> 
         def announce() -> None:
             gc.freeze()  # The compiler's objects live for ever, and walking them would stall every request.
             gc.set_threshold(10_000)
+            sys.setswitchinterval(0.0005)  # A scrape waits this long for the GIL at each system call.
             log.info("listening on %s, watching %s", url, ", ".join(daemon.runners))
             if on_ready:
                 on_ready(daemon)

@@ -9,7 +9,7 @@ from driftmon.histograms.tally import total_of
 
 @kernel
 def distances(cells: AlignedNumbers) -> tuple[float, float]:
-    """Kolmogorov-Smirnov and Wasserstein, as `info` defines them. The latter is NaN if it has no measure."""
+    """Kolmogorov-Smirnov and Wasserstein: the cumulative shares' widest gap, and its area (NaN if none)."""
     lows, highs, reference, current = cells.lows, cells.highs, cells.reference, cells.current
     reference_rows, rows = total_of(reference), total_of(current)
     first = centre = lows[0] / 2 + highs[0] / 2

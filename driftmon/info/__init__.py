@@ -5,7 +5,7 @@ unless `base` says otherwise. Bad input raises `driftmon.errors.InputError`, whi
 """
 
 from driftmon.info.coding import huffman_length, log_loss
-from driftmon.info.distances import hellinger, kolmogorov_smirnov, psi, total_variation, wasserstein
+from driftmon.info.distances import hellinger, psi, total_variation
 from driftmon.info.divergences import cross_entropy, js_divergence, js_terms, kl_divergence, kl_terms
 from driftmon.info.entropies import (
     conditional_entropy,
@@ -32,7 +32,6 @@ __all__ = [
     "js_terms",
     "kl_divergence",
     "kl_terms",
-    "kolmogorov_smirnov",
     "log_loss",
     "maximum_entropy",
     "mutual_information",
@@ -40,5 +39,4 @@ __all__ = [
     "psi",
     "self_information",
     "total_variation",
-    "wasserstein",
 ]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from driftmon.info.arrays import Figure, Floats, as_figure, as_gaps, as_share_pair
+from driftmon.info.arrays import Figure, as_figure, as_share_pair
 from driftmon.info.divergences import kl_divergence
 
 
@@ -24,20 +24,3 @@ def total_variation(p: ArrayLike, q: ArrayLike) -> Figure:
     """The share of the mass that would have to change bins to turn one into the other."""
     first, second = as_share_pair(p, q)
     return as_figure(np.minimum(np.abs(first - second).sum(axis=-1) / 2, 1))
-
-
-def kolmogorov_smirnov(p: ArrayLike, q: ArrayLike) -> Figure:
-    """The widest gap between the cumulative shares of bins that are in order."""
-    return as_figure(_cumulative_gaps(p, q).max(axis=-1))
-
-
-def wasserstein(p: ArrayLike, q: ArrayLike, values: ArrayLike) -> Figure:
-    """How far the mass must move on average to turn one into the other, in the unit of the bins' `values`."""
-    gaps = _cumulative_gaps(p, q)
-    return as_figure((gaps[..., :-1] * as_gaps(values, gaps.shape[-1], "values")).sum(axis=-1))
-
-
-def _cumulative_gaps(p: ArrayLike, q: ArrayLike) -> Floats:
-    first, second = as_share_pair(p, q)
-    gaps: Floats = np.minimum(np.abs(np.cumsum(first - second, axis=-1)), 1)
-    return gaps

@@ -1,4 +1,4 @@
-"""Who is let in: the token, and the checks that keep other sites' pages out of a user's browser session."""
+"""Who is let in: the token, and the checks that keep other sites' pages out of a user's browser."""
 
 import base64
 import hmac

@@ -69,7 +69,9 @@ class HeldBody:
             chunks.append(message["body"])
             self._charge(len(message["body"]))
             if not message["more_body"]:
-                return b"".join(chunks)
+                break
+        # Joining many megabytes takes long enough to hold up a scrape.
+        return await asyncio.to_thread(b"".join, chunks) if self._size > 1 << 20 else b"".join(chunks)
 
     def _charge(self, size: int) -> None:
         self._size += size

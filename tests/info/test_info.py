@@ -45,10 +45,7 @@ def test_stacks_of_tables_agree_with_scikit_learn():
 def test_distances_agree_with_their_definitions():
     rng = np.random.default_rng(2)
     p, q = rng.integers(1, 30, (2, 9))
-    values = np.sort(rng.normal(size=9))
     a, b = p / p.sum(), q / q.sum()
-    assert info.wasserstein(p, q, values) == approx(stats.wasserstein_distance(values, values, p, q))
-    assert info.kolmogorov_smirnov(p, q) == approx(stats.ks_2samp(values.repeat(p), values.repeat(q))[0])
     assert info.psi(p, q) == approx(((a - b) * np.log(a / b)).sum())
     assert info.hellinger(p, q) == approx(math.sqrt(1 - np.sqrt(a * b).sum()))
     assert info.total_variation(p, q) == approx(1 - np.minimum(a, b).sum())
@@ -116,7 +113,7 @@ def test_huffman_length():
         (info.js_divergence, (np.ones((2, 4)), np.ones((3, 4))), "same bins"),
         (info.mutual_information, ([1, 2],), "a row for each"),
         (info.differential_entropy, ([1, 2], [0, 1]), "3 numbers"),
-        (info.wasserstein, ([1, 2], [2, 1], [1, 0]), "rising"),
+        (info.differential_entropy, ([1, 2], [2, 1, 0]), "rising"),
         (info.log_loss, ([0, 2], [0.5, 0.5]), "from 0 to 1"),
         (info.log_loss, ([0], [0.5, 0.5]), "one prediction for each"),
         (info.log_loss, ([0], [[0.5, 0.1]]), "add up to 1"),
