@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from driftmon.daemon.delivery import Delivery
 from driftmon.daemon.keeper import Keeper
-from driftmon.errors import InputError, StoreError
+from driftmon.errors import DriftmonError, InputError, StoreError
 from driftmon.readers.rows import Rows
 from driftmon.web.service import PROFILE_TYPE, Upload
 
@@ -49,7 +49,10 @@ class Intake:
             self._start_group()
         elif self._gathering is None:
             self._gathering = loop.call_later(_GATHER_SECONDS, self._start_group)
-        return await waiting.answer
+        try:
+            return await waiting.answer
+        finally:
+            del waiting  # A refusal's traceback holds this frame, and would hold itself and the body with it.
 
     def _start_group(self) -> None:
         if self._gathering:
@@ -70,9 +73,7 @@ class Intake:
             self._wake.clear()
             waiting = len(self._queue)
             while waiting > 0:
-                group = self._take_group()
-                waiting -= len(group)
-                self._answer(group)
+                waiting -= self._answer(self._take_group())
 
     def _take_group(self) -> list[_Waiting]:
         """Uploads from the head of the queue, no two with one key."""
@@ -88,13 +89,14 @@ class Intake:
             size += len(upload.body)
         return group
 
-    def _answer(self, group: list[_Waiting]) -> None:
+    def _answer(self, group: list[_Waiting]) -> int:
         with self.working:
             outcomes = self._count_or_halve([waiting.upload for waiting in group])
         self._senders = len(group) + len(self._queue)
         loop = group[0].answer.get_loop()
         if not loop.is_closed():
             loop.call_soon_threadsafe(_settle, group, outcomes)
+        return len(group)
 
     def _count_or_halve(self, uploads: list[Upload]) -> list[bool | Exception]:
         """Count all at once; if that fails, count each half, so that a bad upload costs no other."""
@@ -102,7 +104,7 @@ class Intake:
             return [*self._count(uploads)]
         except Exception as error:
             if len(uploads) == 1 or isinstance(error, StoreError):
-                return [error] * len(uploads)
+                return [_detached(error) for _ in uploads]
         middle = len(uploads) // 2
         return self._count_or_halve(uploads[:middle]) + self._count_or_halve(uploads[middle:])
 
@@ -136,6 +138,11 @@ def _add(delivery: Delivery, batches: list[Rows]) -> None:
         delivery.add_rows("http", rows)
     if delivery.rows_without_time:
         raise InputError(f"the time column is empty in {delivery.rows_without_time} of the rows")
+
+
+def _detached(error: Exception) -> Exception:
+    """A refusal without its traceback, whose frames hold all that was decoded. A bug keeps its own."""
+    return type(error)(*error.args) if isinstance(error, DriftmonError | MemoryError) else error
 
 
 def _settle(group: list[_Waiting], outcomes: list[bool | Exception]) -> None:

@@ -50,6 +50,11 @@ class Chunk(NamedTuple):
         return not self.data.endswith((b"\n", b"\r"))
 
 
+def read(stream: pa.NativeFile, size: int) -> bytes:
+    """Not `stream.read`, which leaks `size` bytes each time it fails, as on damaged compressed data."""
+    return bytes(stream.read_buffer(size))
+
+
 class _Rejoined:
     """A stream that cannot seek, with the bytes already taken from it put back in front."""
 
@@ -60,7 +65,7 @@ class _Rejoined:
 
     def read(self, size: int) -> bytes:
         start = self._head.read(size)
-        return start + bytes(self._rest.read(size - len(start)))
+        return start + read(self._rest, size - len(start))
 
     def close(self) -> None:
         self._rest.close()
@@ -69,7 +74,7 @@ class _Rejoined:
 
 def peek(stream: pa.NativeFile, seekable: bool) -> tuple[bytes, pa.NativeFile]:
     """The first bytes, and a stream that still starts with them."""
-    head = stream.read(HEAD_BYTES)
+    head = read(stream, HEAD_BYTES)
     if not seekable:
         return head, pa.PythonFile(_Rejoined(head, stream), mode="r")
     stream.seek(0)
@@ -100,7 +105,7 @@ def open_content(file: DataFile) -> Content:
 def read_all(stream: pa.NativeFile) -> bytearray:
     """All of a stream, unless that is past the limit."""
     whole, budget = bytearray(), Budget()
-    while block := stream.read(CHUNK_BYTES):
+    while block := read(stream, CHUNK_BYTES):
         budget.spend(size=len(block))
         whole += block
     return whole
@@ -139,7 +144,7 @@ def skip(stream: pa.NativeFile, count: int, seekable: bool) -> None:
     if seekable:
         stream.seek(min(count, stream.size()))
         return
-    while count > 0 and (block := stream.read(min(count, CHUNK_BYTES))):
+    while count > 0 and (block := read(stream, min(count, CHUNK_BYTES))):
         count -= len(block)
 
 

@@ -8,6 +8,7 @@ from itertools import accumulate
 import numpy as np
 import pyarrow as pa
 
+from driftmon.readers import streams
 from driftmon.readers.files import DataFile
 from driftmon.readers.streams import open_content, skip
 
@@ -62,7 +63,7 @@ class Fingerprints:
                 nonlocal reached
                 skip(stream, offset - reached, seekable=False)
                 reached = offset + count
-                return bytes(stream.read(count))
+                return streams.read(stream, count)
 
             return self._sample(read_on, length)
 

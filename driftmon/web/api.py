@@ -73,8 +73,7 @@ class Api:
                 body = await held.receive(headers, request.receive)
                 counted = await monitor.upload(describe_upload(headers, body, profile=profile))
         except Exception as error:
-            answer = classify(error)
-            monitor.reject(REJECTION_REASONS[answer.status_code], "a request was refused")
+            monitor.reject(REJECTION_REASONS[classify(error).status_code], "a request was refused")
             raise
         return _COUNTED if counted else _DUPLICATE
 

@@ -1,4 +1,7 @@
 import asyncio
+import gc
+import gzip
+import tracemalloc
 
 import numpy as np
 import pyarrow as pa
@@ -7,9 +10,10 @@ import pytest
 from driftmon import Profile, limits
 from driftmon.config import MonitorConfig
 from driftmon.daemon.delivery import Delivery
-from driftmon.errors import LimitError
+from driftmon.errors import InputError, LimitError
 from driftmon.histograms.grid import Grid
 from driftmon.histograms.panes import PanedProfile
+from driftmon.loading import reader_for
 from driftmon.readers.rows import Rows
 from driftmon.times import HOUR
 from driftmon.web.responses import answer_error
@@ -57,3 +61,16 @@ def test_the_status_of_all_monitors_names_causes(daemon):
     wait_for(lambda: firing(daemon))
     cause = run_cli("status", "--url", daemon.url).stdout.partition("Cause:")[2]
     assert "FR" in cause.splitlines()[0]
+
+
+def test_damaged_compressed_bodies_leak_no_memory():
+    reader = reader_for(MonitorConfig(name="orders"))
+    cut_short = gzip.compress(b"amount\n1\n")[:-10]
+    tracemalloc.start()
+    for _ in range(10):
+        with pytest.raises(InputError):
+            reader.read_body(cut_short, "text/csv", "gzip")
+    gc.collect()
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 1 << 20
