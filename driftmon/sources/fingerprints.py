@@ -8,9 +8,8 @@ from itertools import accumulate
 import numpy as np
 import pyarrow as pa
 
-from driftmon.readers import streams
 from driftmon.readers.files import DataFile
-from driftmon.readers.streams import open_content, skip
+from driftmon.readers.streams import open_content, read, skip
 
 HEAD_LINES = 8
 _SAMPLE_BYTES = 64 << 10
@@ -63,7 +62,7 @@ class Fingerprints:
                 nonlocal reached
                 skip(stream, offset - reached, seekable=False)
                 reached = offset + count
-                return streams.read(stream, count)
+                return read(stream, count)
 
             return self._sample(read_on, length)
 
