@@ -18,16 +18,8 @@ FIXED_KAFKA_OPTIONS = {
 """Counting each message once rests on these, so `options` cannot change them."""
 
 
-def _as_text(value: object) -> object:
-    """YAML reads an unquoted `true` or `6000` as something other than text."""
-    return str(value).lower() if isinstance(value, int | float) else value
-
-
 def _join(value: object) -> object:
     return ",".join(map(str, value)) if isinstance(value, list) else value
-
-
-Secret = Annotated[SecretStr, BeforeValidator(_as_text)]
 
 
 class HttpSettings(Settings):
@@ -58,8 +50,8 @@ class FilesSettings(Settings):
 
 class RegistrySettings(Settings):
     url: str
-    username: Secret | None = None
-    password: Secret | None = None
+    username: SecretStr | None = None
+    password: SecretStr | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -84,7 +76,7 @@ class KafkaSettings(Settings):
     format: Literal["json", "avro", "arrow"] = "json"
     start: Literal["earliest", "latest"] = "earliest"
     schema_registry: RegistrySettings | None = None
-    options: dict[str, Secret] = Field(default_factory=dict)
+    options: dict[str, SecretStr] = Field(default_factory=dict)
 
     @field_validator("topic")
     @classmethod

@@ -334,7 +334,7 @@ def test_options_are_never_shown(followed, caplog, capfd, monkeypatch):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"options": {"enable.auto.commit": True}}, "keeps its own offsets"),
+        ({"options": {"enable.auto.commit": "true"}}, "keeps its own offsets"),
         ({"format": "avro"}, "schema_registry"),
         ({"format": "avro", "schema_registry": "http://me:pw@registry"}, "no credentials"),
         ({"format": "avro", "schema_registry": "registry:8081"}, "http://"),
