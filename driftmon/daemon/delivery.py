@@ -33,7 +33,7 @@ class Delivery:
                 self.rows_without_time += times.null_count
                 batch, times = batch.filter(times.is_valid()), times.drop_null()
             self._times[partition].append(_thin(times.to_numpy()))
-        self._rows.update(batch, times)
+        self._rows.adopt(batch, times)
 
     def add_profile(self, encoded: bytes) -> None:
         posted = PanedProfile.from_bytes(encoded)

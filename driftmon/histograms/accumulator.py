@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from driftmon.histograms.blueprint import flat_blueprint
 from driftmon.histograms.counting import count_batch
 from driftmon.histograms.counts import EMPTY, Counts, merge
 from driftmon.histograms.groups import Groups
@@ -40,13 +41,14 @@ _WAITING_BATCHES = 256
 _RECENT_BATCHES = 16
 """Joined while they are still in the processor's cache, which more than pays for the extra copy."""
 _UNMERGED_PARTS = 8
-_WRAPPERS = (pa.BaseExtensionType, pa.DictionaryType)
 
 
 class Chunk(NamedTuple):
     batch: pa.RecordBatch
     panes: Integers | int
     """The start of each row's pane, or of the one pane of all rows."""
+    is_borrowed: bool = True
+    """Arrow data can share memory with NumPy arrays that the caller will fill again."""
 
 
 class Accumulator:
@@ -72,7 +74,7 @@ class Accumulator:
         with self._lock:
             schema = chunk.batch.schema
             if self._schema is None or not schema.equals(self._schema):
-                self._admit(_column_names(chunk.batch), schema)
+                self._admit(_column_names(chunk.batch, self.plan), schema)
             if rows >= self._pace.rows_worth_counting:
                 self._count(chunk)
             else:
@@ -120,15 +122,17 @@ class Accumulator:
         ):
             self._recent.append(chunk)
             self._flush()
-        # A copy, because Arrow data can share memory with NumPy arrays that the caller will fill again.
-        elif (copy := _concatenated([chunk.batch], self.threads)) is not None:
-            self._recent.append(Chunk(copy, chunk.panes))
-            self._waiting_bytes += copy.get_total_buffer_size()
+        elif (kept := self._own(chunk)) is not None:
+            self._recent.append(Chunk(kept, chunk.panes))
+            self._waiting_bytes += kept.get_total_buffer_size()
             if len(self._recent) == _RECENT_BATCHES:
                 self._waiting += _joined(self._recent, self.threads)
                 self._recent = []
         else:
             self._count(chunk)
+
+    def _own(self, chunk: Chunk) -> pa.RecordBatch | None:
+        return _concatenated([chunk.batch], self.threads) if chunk.is_borrowed else chunk.batch
 
     def _flush(self) -> None:
         waiting, self._waiting, self._recent = self._waiting + self._recent, [], []
@@ -137,7 +141,7 @@ class Accumulator:
             self._count(chunk)
 
     def _count(self, chunk: Chunk) -> None:
-        batch, starts = chunk
+        batch, starts, _ = chunk
         most = 2 * self._pace.batch_rows
         for first in range(0, batch.num_rows, most):
             rows = batch.slice(first, most) if batch.num_rows > most else batch
@@ -159,9 +163,9 @@ class Accumulator:
             parts[:] = [merge(parts, self.threads)]
 
 
-def _column_names(batch: pa.RecordBatch) -> Collection[str]:
-    is_nested = (each.num_fields or isinstance(each, _WRAPPERS) for each in batch.schema.types)
-    return leaves_of(batch.slice(0, 0)) if any(is_nested) else list(batch.schema.names)
+def _column_names(batch: pa.RecordBatch, plan: Plan) -> Collection[str]:
+    blueprint = flat_blueprint(batch, plan)
+    return blueprint.positions if blueprint else leaves_of(batch.slice(0, 0))
 
 
 def _concatenated(batches: list[pa.RecordBatch], threads: int) -> pa.RecordBatch | None:

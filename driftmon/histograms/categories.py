@@ -15,7 +15,7 @@ from driftmon.histograms.tally import (
     clear,
     collect,
     sort_collected,
-    take_occupied,
+    tally_buckets,
     total_of,
 )
 from driftmon.histograms.workspace import Tally, Work
@@ -35,12 +35,9 @@ def tally_categories(work: Work, tally: Tally, keys: Integers, cap: int, hashed_
     clear(work.votes[:buckets])
     clear(work.registers[:])
     for index in range(len(keys)):
-        bucket = (keys[index] >> hashed_shift) + (buckets >> 1)
-        work.cells[unsigned(bucket)] += 1
-        _vote(work, bucket, keys[index], index, 1)
+        _vote(work, (keys[index] >> hashed_shift) + (buckets >> 1), keys[index], index, 1)
         observe(work, keys[index])
-    take_occupied(tally, work.cells[:buckets], -(buckets >> 1))
-    tally.shift = hashed_shift
+    tally_buckets(work, tally, keys, hashed_shift)
     for index in range(tally.size):
         bucket = tally.keys[index] + (buckets >> 1)
         work.names[index], work.votes[index] = work.names[bucket], work.votes[bucket]

@@ -25,6 +25,11 @@ def natural_kind(arrow_type: pa.DataType) -> Kind | None:
     return "number" if any(test(arrow_type) for test in tests) else None
 
 
+def is_readable(arrow_type: pa.DataType, kind: Kind) -> bool:
+    """Whether the kernels read values of this type as this kind with no conversion."""
+    return _COMMON_KINDS.get(arrow_type.id) == kind
+
+
 def why_skipped(arrow_type: pa.DataType) -> str:
     if types.is_dictionary(arrow_type):
         return why_skipped(arrow_type.value_type)
@@ -80,7 +85,8 @@ def as_codes(array: pa.Array) -> tuple[Integers, list[str | None]]:
     encoded = as_categories(array).dictionary_encode()
     values = encoded.dictionary.cast(pa.large_binary()).to_pylist()
     names = [None if value is None else value.decode(errors="replace") for value in values]
-    return encoded.indices.fill_null(len(names)).to_numpy(), [*names, None]
+    codes = encoded.indices.fill_null(len(names)) if encoded.null_count else encoded.indices
+    return codes.to_numpy(), [*names, None]
 
 
 def _encoded(codes: pa.Array, names: pa.Array) -> pa.Array:

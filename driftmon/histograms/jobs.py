@@ -30,7 +30,7 @@ NUMBER, CATEGORY, TEXT = 0, 1, 2
 JOINT = 4
 
 JOB = np.dtype([(name, np.int64) for name in ("form", "first", "second", "bounds", "places", "order")])
-"""What to count. `first` and `second` index the sources; the rest are the addresses that `Groups` gives."""
+"""What to count. `first` and `second` number pairs of sources; the rest are the addresses of `Groups`."""
 
 
 @subkernel
@@ -52,9 +52,11 @@ def count_jobs(space: Any, sources: Any, jobs: Any, earlier: Integers) -> tuple[
     sizes = np.empty((len(jobs), groups), np.int64)
     for index in range(len(jobs)):
         job = jobs[index]
-        has_gaps = _read_column(sources[job.first :], job.places, scratch[0], scratch[2], scratch[3])
+        has_gaps = _read_column(sources[2 * job.first :], job.places, scratch[0], scratch[2], scratch[3])
         if job.form >= JOINT:
-            has_gaps |= _read_column(sources[job.second :], job.places, scratch[1], scratch[2], scratch[3])
+            has_gaps |= _read_column(
+                sources[2 * job.second :], job.places, scratch[1], scratch[2], scratch[3]
+            )
         for group in range(groups):
             floor = load_byte(earlier[index, group]) if earlier[index, group] else 0
             size = _count_group(work, sources, job, group, floor, has_gaps, scratch, out) - out
@@ -103,16 +105,16 @@ def _count_group(
         keys, others = keys[:size], others[:size]
     if len(keys) == 0:
         return out
-    is_narrow = sources[job.first].storage == FLOAT32
+    is_narrow = sources[2 * job.first].storage == FLOAT32
     if job.form == NUMBER:
         return count_numbers(work, keys, is_narrow, floor, out)
     if job.form >= JOINT:
-        narrow = FIRST_AXIS * is_narrow | SECOND_AXIS * (sources[job.second].storage == FLOAT32)
+        narrow = FIRST_AXIS * is_narrow | SECOND_AXIS * (sources[2 * job.second].storage == FLOAT32)
         return count_joint(work, keys, others, job.form, narrow, out)
     tally_categories(work, work.result, keys, *cap_of(job.form))
     for index in range(work.result.size):
         position = start + (positions[work.names[index]] if has_gaps else work.names[index])
-        address, size = name_at(sources[job.first :], order[position] if job.order else position)
+        address, size = name_at(sources[2 * job.first :], order[position] if job.order else position)
         work.names[index] = address << SIZE_BITS | size
     return write_categories(work, out)
 

@@ -3,12 +3,19 @@
 Each axis takes its shift from its own values: a rule that looked at both would depend on the order of rows.
 """
 
-from driftmon.histograms.categories import tally_categories
 from driftmon.histograms.kernel import subkernel
 from driftmon.histograms.machine import Integers, load_byte, store_byte, unsigned
 from driftmon.histograms.numbers import tally_numbers
 from driftmon.histograms.packing import read_tally, write_tally
-from driftmon.histograms.tally import add_packed, collect, count_block, locate, take_occupied
+from driftmon.histograms.tally import (
+    add_packed,
+    collect,
+    count_block,
+    place,
+    sort_collected,
+    take_occupied,
+    tally_buckets,
+)
 from driftmon.histograms.workspace import AXIS_BUDGET, AXIS_SHIFT, BLOCK, Tally, Work
 
 FIRST_AXIS, SECOND_AXIS = 1, 2
@@ -30,12 +37,13 @@ def count_joint(work: Work, firsts: Integers, seconds: Integers, form: int, narr
 @subkernel
 def _place_on_axis(work: Work, axis: Tally, keys: Integers, is_category: bool) -> None:
     """Make an axis from the keys, and replace each by its position on it."""
-    if is_category:
-        tally_categories(work, axis, keys, AXIS_BUDGET, AXIS_SHIFT)
-    else:
+    if not is_category:
         tally_numbers(work, axis, keys, AXIS_BUDGET, 0)
-    collect(work, axis.keys[: axis.size], 0, AXIS_BUDGET)
-    locate(work, keys, axis.shift, keys)
+    elif collect(work, keys, 0, AXIS_BUDGET) == len(keys):
+        sort_collected(work, axis)
+    else:
+        tally_buckets(work, axis, keys, AXIS_SHIFT)
+    place(work, axis, keys)
 
 
 @subkernel
@@ -73,9 +81,9 @@ def merge_joints(work: Work, records: Integers, cursors: Integers, form: int, ou
 def _read_positions(work: Work, address: int, axis: Tally, positions: Integers) -> int:
     """Read one part's axis, and find where each of its keys falls on the merged one."""
     address = read_tally(address, work.part)
-    place = 0
+    found = 0
     for index in range(work.part.size):
-        while axis.keys[place] != work.part.keys[index] >> (axis.shift - work.part.shift):
-            place += 1
-        positions[index] = place
+        while axis.keys[found] != work.part.keys[index] >> (axis.shift - work.part.shift):
+            found += 1
+        positions[index] = found
     return address

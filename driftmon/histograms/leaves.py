@@ -47,6 +47,17 @@ def leaves_of(batch: pa.RecordBatch) -> dict[str, Leaf]:
     return leaves
 
 
+def is_flat(arrow_type: pa.DataType) -> bool:
+    """Whether a column of this type is its own leaf."""
+    if isinstance(arrow_type, pa.DictionaryType):
+        arrow_type = arrow_type.value_type
+    return not (arrow_type.num_fields or isinstance(arrow_type, pa.BaseExtensionType | pa.DictionaryType))
+
+
+def top_leaf(batch: pa.RecordBatch, position: int) -> Leaf:
+    return Leaf(_TOP, batch.column(position))
+
+
 def require_few_columns(columns: int) -> None:
     if columns > limits.COLUMNS:
         raise LimitError(f"the data has more than {limits.COLUMNS:,} columns, counting nested ones")
@@ -89,10 +100,8 @@ def _decoded(array: pa.Array) -> pa.Array:
         )
     if isinstance(array, pa.RunEndEncodedArray):
         return _decoded(pc.run_end_decode(array))
-    if isinstance(array, pa.DictionaryArray):
-        values = array.type.value_type
-        if values.num_fields or isinstance(values, pa.BaseExtensionType | pa.DictionaryType):
-            return _decoded(array.dictionary_decode())
+    if isinstance(array, pa.DictionaryArray) and not is_flat(array.type):
+        return _decoded(array.dictionary_decode())
     return array
 
 

@@ -66,6 +66,10 @@ class PanedProfile:
         else:
             self._accumulator.add_all(_chunks(data, starts, rows))
 
+    def adopt(self, batch: pa.RecordBatch, times: pa.Array | None) -> None:
+        """Like `update`, for a batch whose memory nobody will change: it need not be copied to wait."""
+        self._accumulator.add(Chunk(batch, self._starts_of(times), is_borrowed=False))
+
     def _starts_of(self, times: pa.Array | pa.ChunkedArray | int | None) -> Integers | int:
         if times is None or self.grid is None:
             return UNDATED

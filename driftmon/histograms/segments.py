@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from driftmon.histograms.conversion import as_codes
-from driftmon.histograms.counts import SEGMENT_GROUPS, group_of, needs_pooling
+from driftmon.histograms.counts import group_of, needs_pooling
 from driftmon.histograms.groups import Groups
 from driftmon.histograms.histogram import Integers
 from driftmon.histograms.leaves import shorten
@@ -17,25 +17,26 @@ _EMPTY_SEGMENT = "(empty)"
 def split_into_segments(by: pa.Array, panes: Groups) -> tuple[Groups, list[tuple[int, str]]]:
     """A group for each segment of each pane, and the pane and name of each."""
     codes, values = as_codes(by)
-    numbers = {name: number for number, name in enumerate(SEGMENT_GROUPS)}
-    segment_of_value = [numbers.setdefault(_name_of(value), len(numbers)) for value in values]
-    names = list(numbers)
-    cells = np.array(segment_of_value)[codes]
-    if panes.codes is not None:
-        cells += panes.codes * len(names)
-    occupied, positions = number_distinct(cells)
+    names = [_name_of(value) for value in values]
+    if panes.codes is None:
+        cells, positions = np.flatnonzero(np.bincount(codes)).tolist(), codes
+        places = cells
+    else:
+        cells, positions = number_distinct(panes.codes * len(names) + codes)
+        places = list(range(len(cells)))
+    segments = [(cell // len(names), names[cell % len(names)]) for cell in cells]
 
     found: list[set[str]] = [set() for _ in range(panes.count)]
-    segments = [(cell // len(names), names[cell % len(names)]) for cell in occupied]
     for pane, name in segments:
         found[pane].add(name)
     pooled = [needs_pooling(each) for each in found]
     groups: dict[tuple[int, str], int] = {}
-    group_of_cell = [
+    group_at = np.empty(max(places) + 1, np.int64)
+    group_at[places] = [
         groups.setdefault((pane, group_of(name) if pooled[pane] else name), len(groups))
         for pane, name in segments
     ]
-    return Groups(len(by), len(groups), np.array(group_of_cell)[positions]), list(groups)
+    return Groups(len(by), len(groups), group_at.take(positions)), list(groups)
 
 
 def number_distinct(values: Integers) -> tuple[list[int], Integers]:

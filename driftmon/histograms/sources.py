@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from driftmon.histograms.kernel import subkernel
+from driftmon.histograms.kernel import kernel, subkernel
 from driftmon.histograms.keys import MISSING, key_of
 from driftmon.histograms.machine import (
     Integers,
@@ -23,15 +23,16 @@ from driftmon.histograms.workspace import NAME_BYTES
 
 FLOAT64, FLOAT32, INT64, CODES, STRINGS, LARGE_STRINGS = range(6)
 _STORAGES = {
-    pa.float64().id: (FLOAT64, 8),
-    pa.float32().id: (FLOAT32, 4),
-    pa.int64().id: (INT64, 8),
-    pa.int32().id: (CODES, 4),
-    pa.string().id: (STRINGS, 4),
-    pa.binary().id: (STRINGS, 4),
-    pa.large_string().id: (LARGE_STRINGS, 8),
-    pa.large_binary().id: (LARGE_STRINGS, 8),
+    pa.float64().id: FLOAT64,
+    pa.float32().id: FLOAT32,
+    pa.int64().id: INT64,
+    pa.string().id: STRINGS,
+    pa.binary().id: STRINGS,
+    pa.large_string().id: LARGE_STRINGS,
+    pa.large_binary().id: LARGE_STRINGS,
 }
+# The words of the struct `ArrowArray` that are read.
+_LENGTH, _NULL_COUNT, _OFFSET, _BUFFERS, _CHILDREN, _DICTIONARY = 0, 1, 2, 5, 6, 7
 _FIELDS = ("storage", "length", "validity", "offset", "values", "text", "text_size")
 SOURCE = np.dtype([(name, np.int64) for name in _FIELDS])
 Source = Any
@@ -41,25 +42,40 @@ _MASKS = (np.tri(17, 16, -1, np.uint8) * np.uint8(255)).view(np.int64)
 _SEEDS = (0x243F6A8885A308D3, 0x13198A2E03707345, 0x452821E638D01377)
 
 
-def describe(array: pa.Array) -> list[tuple[int, ...]]:
-    """The `SOURCE` rows of an array, which must outlive them: one row, or a dictionary's codes and values."""
-    if isinstance(array, pa.DictionaryArray):
-        return describe(array.indices) + describe(array.dictionary)
-    storage, width = _STORAGES[array.type.id]
-    validity, values, *others = array.buffers()
-    text = others[0] if others else None
-    offset = array.offset
-    return [
-        (
-            storage,
-            len(array),
-            validity.address if array.null_count else 0,
-            offset,
-            values.address + offset * width if values else 0,
-            text.address if text else 1,
-            text.size if text else 0,
-        )
-    ]
+def storage_of(arrow_type: pa.DataType) -> tuple[int, int]:
+    """The storage of an array and, if that is `CODES`, of its dictionary."""
+    if isinstance(arrow_type, pa.DictionaryType):
+        return CODES, _STORAGES[arrow_type.value_type.id]
+    return _STORAGES[arrow_type.id], 0
+
+
+@kernel
+def describe(batch: int, places: Integers, sources: Any) -> None:
+    """Fill two sources for each place: its array, then its dictionary if it has one.
+
+    A place is a column of the exported batch, or minus the address of an array exported by itself,
+    followed by what `storage_of` gives.
+    """
+    for index in range(len(places)):
+        where, storage = places[index, 0], places[index, 1]
+        array = -where if where < 0 else int64_pointer(int64_pointer(batch)[_CHILDREN])[where]
+        _describe_array(array, storage, sources[2 * index])
+        sources[2 * index + 1].length = 0
+        if storage == CODES:
+            _describe_array(int64_pointer(array)[_DICTIONARY], places[index, 2], sources[2 * index + 1])
+
+
+@subkernel
+def _describe_array(address: int, storage: int, source: Source) -> None:
+    array = int64_pointer(address)
+    buffers = int64_pointer(array[_BUFFERS])
+    source.storage, source.length, source.offset = storage, array[_LENGTH], array[_OFFSET]
+    source.validity = buffers[0] if array[_NULL_COUNT] else 0
+    is_wide = storage in (FLOAT64, INT64, LARGE_STRINGS)
+    source.values = buffers[1] + source.offset * (8 if is_wide else 4)
+    source.text, source.text_size = 1, 0
+    if storage >= STRINGS and source.length and buffers[2]:
+        source.text, source.text_size = buffers[2], _offset_at(source.values, is_wide, source.length)
 
 
 @subkernel

@@ -19,6 +19,7 @@ from driftmon.histograms.packing import read_tally
 from driftmon.histograms.workspace import Tally, Work
 
 _FEW_KEYS = 48
+_LOW_BITS = (1 << 16) - 1
 
 
 @subkernel
@@ -142,6 +143,35 @@ def take_occupied(tally: Tally, counts: Integers, first_key: int) -> None:
             occupied &= wrapping_subtract(occupied, 1)
     clear(counts)
     tally.size = size
+
+
+@subkernel
+def tally_buckets(work: Work, tally: Tally, hashes: Integers, shift: int) -> None:
+    """Count hashes by their leading bits."""
+    half = 1 << (63 - shift)
+    for index in range(len(hashes)):
+        work.cells[unsigned((hashes[index] >> shift) + half)] += 1
+    take_occupied(tally, work.cells[: 2 * half], -half)
+    tally.shift = shift
+
+
+@subkernel
+def place(work: Work, tally: Tally, keys: Integers) -> None:
+    """Replace each key by its position in a tally that was made of them."""
+    known, shift = tally.keys[: tally.size], tally.shift
+    # Mostly the low bits alone tell so few keys apart, which spares the hashing.
+    for start in range(0, 52, 13):
+        for position in range(len(known)):
+            work.table[(known[position] >> start) & _LOW_BITS] = position
+        clashes = 0
+        for position in range(len(known)):
+            clashes += work.table[(known[position] >> start) & _LOW_BITS] != position
+        if clashes == 0:
+            for index in range(len(keys)):
+                keys[index] = work.table[unsigned((keys[index] >> shift >> start) & _LOW_BITS)]
+            return
+    collect(work, known, 0, len(known))
+    locate(work, keys, shift, keys)
 
 
 @subkernel
