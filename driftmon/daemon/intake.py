@@ -121,12 +121,12 @@ class Intake:
         small: defaultdict[str, list[bytes]] = defaultdict(list)
         for body, media_type, encoding, _ in uploads:
             if media_type == PROFILE_TYPE:
-                delivery.add_profile(body)
+                delivery.add_profile(bytes(body))
             elif encoding or len(body) > _SMALL_BYTES:
                 with _LARGE_TURN:
                     _add(delivery, reader.read_body(body, media_type, encoding))
             else:
-                small[media_type].append(body)
+                small[media_type].append(bytes(body))
         for media_type, bodies in small.items():
             _add(delivery, reader.read_bodies(bodies, media_type))
         delivery.check_as_request()

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -120,8 +120,8 @@ class Runner:
     def takes_uploads(self) -> bool:
         return any(isinstance(each, HttpSettings) for each in self.setup.config.sources)
 
-    async def upload(self, upload: Upload) -> bool:
-        return await self._intake.submit(upload)
+    def upload(self, upload: Upload) -> Awaitable[bool]:
+        return self._intake.submit(upload)
 
     def reject(self, reason: str, message: str, count: int = 1) -> None:
         with self._rejecting:

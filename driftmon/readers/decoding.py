@@ -14,7 +14,7 @@ from driftmon.readers.delimited import DelimitedDecoder
 from driftmon.readers.files import DataFile
 from driftmon.readers.json_text import JsonDecoder, is_line_based
 from driftmon.readers.layout import Layout, detect_layout
-from driftmon.readers.media import Format
+from driftmon.readers.media import Bytes, Format
 from driftmon.readers.rows import Piece
 from driftmon.readers.settings import ReadSettings
 from driftmon.readers.streams import Content
@@ -70,11 +70,9 @@ class Decoder:
                 return start
             return start + streams.whole_records(content.stream, find_end, start, most)
 
-    def body(
-        self, body: bytes | bytearray, kind: Format, conversion: Conversion, budget: Budget
-    ) -> Iterator[Piece]:
+    def body(self, body: Bytes, kind: Format, conversion: Conversion, budget: Budget) -> Iterator[Piece]:
         if kind == "arrow":
-            return _numbered(arrow_ipc.joined(read_arrow(body, budget)))
+            return _numbered(arrow_ipc.joined(read_arrow([body], budget)))
         if kind == "parquet":
             from driftmon.readers.untrusted_parquet import read_parquet
 
@@ -89,7 +87,7 @@ class Decoder:
     def bodies(self, bodies: Sequence[bytes], kind: Format, budget: Budget) -> Iterator[Piece]:
         if kind == "json":
             return self._json.bodies(bodies, budget)
-        return _numbered(arrow_ipc.joined(batch for body in bodies for batch in read_arrow(body, budget)))
+        return _numbered(arrow_ipc.joined(read_arrow(bodies, budget)))
 
     def _binary_file(
         self, kind: Format, content: Content, conversion: Conversion

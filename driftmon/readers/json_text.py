@@ -22,6 +22,7 @@ from driftmon.readers import streams
 from driftmon.readers.arrays import batch_of, single_batch
 from driftmon.readers.budget import Budget, check_value, too_deep
 from driftmon.readers.errors import CutShortError
+from driftmon.readers.media import Bytes
 from driftmon.readers.records import piece_of_records
 from driftmon.readers.rows import Piece
 from driftmon.readers.streams import Chunk
@@ -57,9 +58,9 @@ class JsonDecoder:
             piece = piece_of_records(records, budget or Budget())
             yield piece._replace(locate=partial(_name_line, lines))
 
-    def body(self, body: bytes | bytearray, budget: Budget) -> Iterator[Piece]:
+    def body(self, body: Bytes, budget: Budget) -> Iterator[Piece]:
         if len(body) < _SMALL_BYTES:
-            return iter([self._decode(streams.chunk_of(body), budget)])
+            return iter([self._decode(streams.chunk_of(bytes(body)), budget)])
         Budget().spend(rows=streams.count_byte(body, b"{"))  # a quick refusal, before any parsing
         stream = pa.BufferReader(body)
         if is_line_based(bytes(body[: streams.HEAD_BYTES])):

@@ -5,6 +5,7 @@ from typing import Literal
 from driftmon.errors import InputError
 
 Format = Literal["arrow", "parquet", "json", "csv"]
+Bytes = bytes | bytearray | memoryview
 
 ARROW = "application/vnd.apache.arrow.stream"
 PARQUET = "application/vnd.apache.parquet"

@@ -16,7 +16,7 @@ from driftmon.readers.conversion import Conversion
 from driftmon.readers.decoding import Decoder
 from driftmon.readers.errors import AmbiguousError, as_input_errors, quoted
 from driftmon.readers.files import DataFile, PartitionKey
-from driftmon.readers.media import CONTENT_ENCODINGS, Format, format_of
+from driftmon.readers.media import CONTENT_ENCODINGS, Bytes, Format, format_of
 from driftmon.readers.memory import Memory, Reading
 from driftmon.readers.records import piece_of_records
 from driftmon.readers.roles import Roles
@@ -96,7 +96,7 @@ class Reader:
         with as_input_errors(file.name):
             return self._decoder.records_end(file, self._conversion(file.name, is_file=True), start, most)
 
-    def read_body(self, body: bytes, media_type: str, content_encoding: str | None = None) -> list[Rows]:
+    def read_body(self, body: Bytes, media_type: str, content_encoding: str | None = None) -> list[Rows]:
         """Read untrusted bytes: within the limits, and fully validated."""
         with as_input_errors():
             return self._read_body(_decompressed(body, content_encoding), format_of(media_type), Budget())
@@ -122,7 +122,7 @@ class Reader:
             conversion.finish()
         return rows
 
-    def _read_body(self, body: bytes | bytearray, kind: Format, budget: Budget) -> list[Rows]:
+    def _read_body(self, body: Bytes, kind: Format, budget: Budget) -> list[Rows]:
         conversion = self._conversion()
         return self._convert_all(conversion, self._decoder.body(body, kind, conversion, budget))
 
@@ -168,7 +168,7 @@ class Reader:
             yield from self._decoder.file(file, scout)
 
 
-def _decompressed(body: bytes, content_encoding: str | None) -> bytes | bytearray:
+def _decompressed(body: Bytes, content_encoding: str | None) -> Bytes:
     if len(body) > limits.BODY_BYTES:
         raise LimitError(f"the body is larger than {limits.BODY_BYTES >> 20} MiB; send it in parts")
     codec = (content_encoding or "identity").strip().lower()

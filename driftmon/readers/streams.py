@@ -17,7 +17,7 @@ from driftmon.errors import InputError
 from driftmon.readers.budget import Budget, check_value
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.files import DataFile
-from driftmon.readers.media import Format
+from driftmon.readers.media import Bytes, Format
 
 CHUNK_BYTES = 4 << 20
 HEAD_BYTES = 1 << 20
@@ -154,9 +154,9 @@ def last_line_end(data: bytes | bytearray, before: int | None = None) -> int:
     return data.rfind(b"\n", 0, before) + 1 or data.rfind(b"\r", 0, min(before, len(data) - 1)) + 1
 
 
-def count_byte(data: bytes | bytearray, byte: bytes) -> int:
+def count_byte(data: Bytes, byte: bytes) -> int:
     if len(data) < 4096:
-        return data.count(byte)
+        return bytes(data).count(byte)
     # Several times faster than `count`, in blocks that stay in the cache.
     codes = np.frombuffer(data, np.uint8)
     blocks = (codes[start : start + _CACHED_BYTES] for start in range(0, len(codes), _CACHED_BYTES))

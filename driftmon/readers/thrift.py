@@ -13,7 +13,7 @@ Struct = dict[tuple[int, int], Any]
 class ThriftReader:
     """Raises `LookupError` if the data is damaged."""
 
-    def __init__(self, data: bytes | bytearray, position: int) -> None:
+    def __init__(self, data: bytes | bytearray | memoryview, position: int) -> None:
         self._data = data
         self.position = position
 

@@ -5,8 +5,9 @@ what decoding would allocate is charged to the budget before pyarrow sees any of
 """
 
 import struct
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from itertools import groupby
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -17,6 +18,7 @@ from driftmon.readers import arrow_ipc
 from driftmon.readers.budget import Budget, check_columns, check_name, check_nesting
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.expansion import charge_expansion
+from driftmon.readers.media import Bytes
 
 # From Arrow's Message.fbs and Schema.fbs: the members of two unions, and the slots of tables.
 _SCHEMA, _DICTIONARY_BATCH, _RECORD_BATCH = 1, 2, 3
@@ -28,7 +30,9 @@ _BATCH_LENGTH, _BATCH_NODES, _BATCH_BUFFERS, _BATCH_COMPRESSION = 0, 1, 2, 3
 _DICTIONARY_DATA = _TIMESTAMP_ZONE = 1
 
 _CONTINUATION = -1
+_read_int32 = struct.Struct("<i").unpack_from
 _MOST_CACHED_BYTES = 1 << 18
+_MOST_JOINED_BYTES = 32 << 10
 # What a message or a metadata entry, and a buffer, count for however empty: each costs time and memory.
 _OBJECT_BYTES = 4096
 _BUFFER_BYTES = 32
@@ -79,19 +83,51 @@ class _Table:
         return struct.unpack_from(f"<{2 * count}Q", self._data, start)
 
 
-def read_arrow(body: bytes | bytearray, budget: Budget) -> Iterator[pa.RecordBatch]:
-    view = memoryview(body)
-    if body.startswith(arrow_ipc.FILE_MAGIC):
-        # A file is a stream between a magic and a footer. The footer could point anywhere, so it is unused.
-        if not body.endswith(arrow_ipc.FILE_MAGIC):
-            raise CutShortError("the Arrow file is cut short: it has no footer")
-        view = view[max(body.find(b"\xff\xff\xff\xff", 0, 68), 8) :]
+class _Stream(NamedTuple):
+    whole: memoryview
+    """Without the mark of its end."""
+    schema: bytes
+    """Its first message."""
+    has_dictionaries: bool
+    largest: int
+    """The size of the largest message's buffers, once decompressed."""
+
+
+def read_arrow(bodies: Iterable[Bytes], budget: Budget) -> Iterator[pa.RecordBatch]:
+    """Small streams with one schema are read as one, since opening a stream costs more than a few rows."""
     try:
-        size = _charge_messages(view, budget)
+        streams = [stream for body in bodies for stream in _charged_streams(memoryview(body), budget)]
     except (struct.error, OverflowError):
         raise InputError("this is not an Arrow stream, or it is damaged") from None
-    # Nothing may read a batch, not even to validate it, before its views are known to be of a sane size.
-    return arrow_ipc.read_stream(pa.BufferReader(view), lambda batch: charge_expansion(batch, size, budget))
+    for _, alike in groupby(streams, _kinship):
+        first, *others = alike
+        parts = [first.whole, *(other.whole[len(first.schema) :] for other in others)]
+        source = pa.BufferReader(b"".join(parts) if others else first.whole)
+        largest = max(stream.largest for stream in (first, *others))
+        # Nothing may read a batch, not even to validate it, before its views are known to be of a sane size.
+        admit = partial(charge_expansion, stored_bytes=largest, budget=budget)
+        yield from arrow_ipc.read_stream(source, admit)
+
+
+def _kinship(stream: _Stream) -> object:
+    # A stream that lacks a dictionary must not get its neighbour's.
+    return id(stream) if stream.has_dictionaries or len(stream.whole) > _MOST_JOINED_BYTES else stream.schema
+
+
+def _charged_streams(body: memoryview, budget: Budget) -> Iterator[_Stream]:
+    magic = arrow_ipc.FILE_MAGIC
+    if body[: len(magic)] == magic:
+        # A file is a stream between a magic and a footer. The footer could point anywhere, so it is unused.
+        if body[-len(magic) :] != magic:
+            raise CutShortError("the Arrow file is cut short: it has no footer")
+        yield _charge_stream(body[max(bytes(body[:68]).find(b"\xff\xff\xff\xff"), 8) :], budget)[0]
+        return
+    while True:
+        stream, end = _charge_stream(body, budget)
+        yield stream
+        body = body[end:]
+        if body[:4] != b"\xff\xff\xff\xff":  # Streams that were written one after another all count.
+            return
 
 
 class _Claim(NamedTuple):
@@ -111,43 +147,44 @@ def charge_schema(message: bytes, budget: Budget) -> None:
     budget.spend(size=_claim_of(message).overhead)
 
 
-def _charge_messages(view: memoryview, budget: Budget) -> int:
-    """Returns the size of the largest message's buffers, once decompressed."""
-    position = largest = dictionaries = 0
+def _charge_stream(view: memoryview, budget: Budget) -> tuple[_Stream, int]:
+    """The stream that the bytes start with, and where it ends."""
+    position = length = largest = dictionaries = 0
+    schema, has_dictionaries = b"", False
     while position < len(view):
-        metadata, position = _next_metadata(view, position)
-        if not metadata:
+        start, position = _find_metadata(view, position)
+        if start == position:
             break
-        is_small = len(metadata) <= _MOST_CACHED_BYTES
-        claim = (_cached_claim_of if is_small else _claim_of)(bytes(metadata))
-        body = _take(view, position, claim.body_length)
-        position += claim.body_length
-        size = _decompressed_size(body, claim.compressed) if claim.compressed else claim.size
+        is_small = position - start <= _MOST_CACHED_BYTES
+        claim = (_cached_claim_of if is_small else _claim_of)(bytes(view[start:position]))
+        body, position = position, _within(view, position + claim.body_length)
+        size = _decompressed_size(view[body:position], claim.compressed) if claim.compressed else claim.size
         if claim.kind == _DICTIONARY_BATCH:
-            dictionaries += size
+            dictionaries, has_dictionaries = dictionaries + size, True
         # Dictionaries are validated again with each batch, and copied with each addition to them.
         budget.spend(size=claim.overhead + size + dictionaries // 8, values=claim.values, rows=claim.rows)
-        largest = max(largest, size, dictionaries)
-    return largest
+        largest, length, schema = max(largest, size, dictionaries), position, schema or bytes(view[:position])
+    return _Stream(view[:length], schema, has_dictionaries, largest), position
 
 
-def _next_metadata(view: memoryview, position: int) -> tuple[memoryview, int]:
-    (length,) = struct.unpack("<i", _take(view, position, 4))
-    position += 4
+def _find_metadata(view: memoryview, position: int) -> tuple[int, int]:
+    """Where the metadata of the message at a position starts and ends."""
+    start = _within(view, position + 4)
+    (length,) = _read_int32(view, position)
     if length == _CONTINUATION:
-        (length,) = struct.unpack("<i", _take(view, position, 4))
-        position += 4
-    elif position == 4 and length > len(view):
+        start = _within(view, position + 8)
+        (length,) = _read_int32(view, position + 4)
+    elif position == 0 and length > len(view):
         raise struct.error
     if length < 0:
         raise struct.error
-    return _take(view, position, length), position + length
+    return start, _within(view, start + length)
 
 
-def _take(view: memoryview, position: int, length: int) -> memoryview:
-    if position + length > len(view):
+def _within(view: memoryview, end: int) -> int:
+    if end > len(view):
         raise CutShortError("the Arrow stream is cut short")
-    return view[position : position + length]
+    return end
 
 
 def _decompressed_size(body: memoryview, buffers: tuple[int, ...]) -> int:

@@ -16,6 +16,7 @@ from driftmon.errors import InputError, LimitError
 from driftmon.readers import parquet
 from driftmon.readers.budget import Budget, check_columns, check_name, check_nesting
 from driftmon.readers.expansion import charge_expansion
+from driftmon.readers.media import Bytes
 from driftmon.readers.thrift import BINARY, INT32, INT64, LIST, STRUCT, Struct, ThriftReader
 from driftmon.readers.untrusted_arrow import charge_schema
 
@@ -40,8 +41,8 @@ _PAGE_COST = 4096
 _OLD_WRITER_SLACK = 100
 
 
-def read_parquet(body: bytes | bytearray, budget: Budget) -> Iterator[pa.RecordBatch]:
-    if not body.startswith(parquet.MAGIC):
+def read_parquet(body: Bytes, budget: Budget) -> Iterator[pa.RecordBatch]:
+    if body[: len(parquet.MAGIC)] != parquet.MAGIC:
         raise InputError("this is not a Parquet file")
     source = pa.BufferReader(body)
     parquet.require_footer(source)
@@ -68,7 +69,7 @@ def read_parquet(body: bytes | bytearray, budget: Budget) -> Iterator[pa.RecordB
             yield charge_expansion(batch, limits.DECODED_BYTES, budget)
 
 
-def _read_footer(body: bytes | bytearray, budget: Budget) -> Struct:
+def _read_footer(body: Bytes, budget: Budget) -> Struct:
     (size,) = struct.unpack("<I", body[-8:-4])
     if size > len(body) - 8:
         raise LookupError
@@ -106,7 +107,7 @@ class _Column:
         self._encodings: set[int] = set()
         self._has_dictionary = False
 
-    def charge(self, body: bytes | bytearray, chunks: list[Struct]) -> None:
+    def charge(self, body: Bytes, chunks: list[Struct]) -> None:
         for chunk in chunks:
             self._charge_chunk(body, chunk)
         if self._schema.max_repetition_level:
@@ -129,7 +130,7 @@ class _Column:
         is_written_out = self._schema.physical_type == "BYTE_ARRAY" and not self.is_coded
         return self._longest_page if has_repeats and is_written_out else 0
 
-    def _charge_chunk(self, body: bytes | bytearray, chunk: Struct) -> None:
+    def _charge_chunk(self, body: Bytes, chunk: Struct) -> None:
         position = chunk[_DATA_OFFSET]
         if 0 < chunk.get(_DICTIONARY_OFFSET, 0) < position:
             position = chunk[_DICTIONARY_OFFSET]

@@ -40,6 +40,10 @@ def classify(error: Exception) -> HTTPException:
     return HTTPException(500, "the daemon failed; its log has the cause", {"Connection": "close"})
 
 
-async def answer_error(_: Request, error: Exception) -> Response:
+def error_response(error: Exception) -> Response:
     answer = classify(error)
     return refusal(answer.status_code, answer.detail, answer.headers)
+
+
+async def answer_error(_: Request, error: Exception) -> Response:
+    return error_response(error)

@@ -1,6 +1,6 @@
 """What the HTTP API needs of the daemon."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from typing import IO, Any, NamedTuple, Protocol
 
 from driftmon.export.status import DaemonStatus, MonitorStatus
@@ -9,7 +9,7 @@ PROFILE_TYPE = "application/vnd.driftmon.profile"
 
 
 class Upload(NamedTuple):
-    body: bytes
+    body: bytes | memoryview
     media_type: str
     encoding: str | None = None
     key: str | None = None
@@ -19,8 +19,8 @@ class MonitorService(Protocol):
     @property
     def takes_uploads(self) -> bool: ...
 
-    async def upload(self, upload: Upload) -> bool:
-        """Return once it is durably counted; False if its key had been counted before."""
+    def upload(self, upload: Upload) -> Awaitable[bool]:
+        """Done once it is durably counted; False if its key had been counted before."""
         ...
 
     def status(self) -> MonitorStatus: ...

@@ -4,6 +4,7 @@ import asyncio
 from functools import lru_cache
 from typing import Self
 
+import pyarrow as pa
 from starlette.exceptions import HTTPException
 from starlette.types import Receive
 
@@ -28,9 +29,10 @@ REJECTION_REASONS = {
 
 _REQUEST_OVERHEAD = 32 << 10  # Charged to every request, so that the limit on bytes also bounds their number.
 _SILENCE_SECONDS = 30
+_EARNEST_BYTES = 1 << 20
 
 
-def describe_upload(headers: Headers, body: bytes, *, profile: bool) -> Upload:
+def describe_upload(headers: Headers, body: bytes | memoryview, *, profile: bool) -> Upload:
     media_type = PROFILE_TYPE if profile else _readable(headers.get(b"content-type", b""))
     key = headers.get(b"idempotency-key", b"").decode("latin-1")
     if len(key) > limits.KEY_BYTES:
@@ -53,25 +55,34 @@ class HeldBody:
     def __exit__(self, *_: object) -> None:
         self._service.queued_bytes -= _REQUEST_OVERHEAD + self._size
 
-    async def receive(self, headers: Headers, receive: Receive) -> bytes:
-        self._require_within(int(headers.get(b"content-length", 0)))
-        chunks = []
+    async def receive(self, headers: Headers, receive: Receive) -> bytes | memoryview:
+        declared = int(headers.get(b"content-length", 0))
+        self._require_within(declared)
+        chunk, has_more = await self._next_chunk(receive)
+        if not has_more:
+            return chunk
+        # Each chunk is copied while it is in the processor's cache, to memory that Arrow's pool reuses.
+        # Room for all of it is taken only once the sender has shown that it means it.
+        body, filled = pa.allocate_buffer(0, resizable=True), 0
         while True:
-            try:
-                async with asyncio.timeout(_SILENCE_SECONDS):
-                    message = await receive()
-            except TimeoutError:
-                raise HTTPException(
-                    408, f"the body stopped arriving for {_SILENCE_SECONDS} seconds"
-                ) from None
-            if message["type"] == "http.disconnect":
-                raise InputError("the connection closed before the body ended")
-            chunks.append(message["body"])
-            self._charge(len(message["body"]))
-            if not message["more_body"]:
-                break
-        # Joining many megabytes takes long enough to hold up a scrape.
-        return await asyncio.to_thread(b"".join, chunks) if self._size > 1 << 20 else b"".join(chunks)
+            if self._size > body.size:
+                is_earnest = _EARNEST_BYTES < self._size <= declared
+                body.resize(declared if is_earnest else min(2 * self._size, self._limit))
+            memoryview(body).cast("B")[filled : self._size], filled = chunk, self._size
+            if not has_more:
+                return memoryview(body).cast("B")[:filled]
+            chunk, has_more = await self._next_chunk(receive)
+
+    async def _next_chunk(self, receive: Receive) -> tuple[bytes, bool]:
+        try:
+            async with asyncio.timeout(_SILENCE_SECONDS):
+                message = await receive()
+        except TimeoutError:
+            raise HTTPException(408, f"the body stopped arriving for {_SILENCE_SECONDS} seconds") from None
+        if message["type"] == "http.disconnect":
+            raise InputError("the connection closed before the body ended")
+        self._charge(len(message["body"]))
+        return message["body"], message["more_body"]
 
     def _charge(self, size: int) -> None:
         self._size += size
