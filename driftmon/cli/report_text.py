@@ -12,7 +12,6 @@ from driftmon.text import printable
 from driftmon.web.pages.digest import Topic, describe_tally, happenings, most_telling, tally, topics
 from driftmon.web.pages.wording import (
     count,
-    duration,
     figure,
     moment,
     name_cause,
@@ -29,7 +28,7 @@ _BADGE_WIDTH = 10
 _TIME_WIDTH = 21
 
 
-def print_report(out: Console, report: ReportDict, alerts: Sequence[Alert], now: int | None = None) -> None:
+def print_report(out: Console, report: ReportDict, alerts: Sequence[Alert], dated: bool = False) -> None:
     _print_columns(out, report)
     # The schema has a section of its own, and that a removed column is all missing adds nothing to it.
     removed = set(report["schema"]["removed"])
@@ -39,7 +38,7 @@ def print_report(out: Console, report: ReportDict, alerts: Sequence[Alert], now:
     changes = topics(told, report)
     if changes:
         print_heading(out, "What changed")
-        print_topics(out, changes, now)
+        print_topics(out, changes, dated)
     _print_schema(out, report, alerts)
     if report["pairs"]:
         _print_pairs(out, report["pairs"])
@@ -48,11 +47,12 @@ def print_report(out: Console, report: ReportDict, alerts: Sequence[Alert], now:
     _print_reasons(out, report)
 
 
-def print_topics(out: Console, found: Sequence[Topic], now: int | None = None) -> None:
+def print_topics(out: Console, found: Sequence[Topic], dated: bool = False) -> None:
     for topic in found[:_TOPICS]:
         lead = topic.lead
         notes = [f"also in {count(topic.segments, 'segment')}"] if topic.segments else []
-        notes += [f"for {duration(now - lead.since)}"] if now else []
+        # Not an age: an alert goes by the time of its rows, which may have been back-filled.
+        notes += [f"since {moment(lead.since)} UTC"] if dated else []
         label = "pending" if lead.state == "pending" else lead.severity
         cause = [f"Cause: {name_cause(topic.cause)}"] if topic.cause else []
         print_entry(out, label, topic.title, ", ".join(notes), sentence(lead.summary), *cause)

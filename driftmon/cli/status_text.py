@@ -5,7 +5,6 @@ from typing import Any
 
 from rich.console import Console
 
-from driftmon import times
 from driftmon.cli.report_text import print_entry, print_events, print_report, print_topics
 from driftmon.cli.terminal import badge, print_heading, print_table, print_wrapped
 from driftmon.drift.check import Subject
@@ -35,7 +34,7 @@ def print_monitors(out: Console, answer: Answer) -> None:
         if monitor["alerts"] or _errors(monitor):
             print_heading(out, monitor["name"])
             _print_errors(out, monitor)
-            print_topics(out, topics(_alerts(monitor), monitor.get("report")), times.now())
+            print_topics(out, topics(_alerts(monitor), monitor.get("report")), dated=True)
 
 
 def print_monitor(out: Console, monitor: Answer) -> None:
@@ -45,10 +44,10 @@ def print_monitor(out: Console, monitor: Answer) -> None:
         window = period(instant_of(report["window_start"]), instant_of(report["window_end"]), "UTC")
         print_wrapped(out, f"Window     {window} UTC, {count(report['rows'], 'row')}")
         print_wrapped(out, f"Reference  {count(report['reference_rows'], 'row')}")
-        print_report(out, report, alerts, times.now())
+        print_report(out, report, alerts, dated=True)
     elif alerts:
         print_heading(out, "Alerts")
-        print_topics(out, topics(alerts, None), times.now())
+        print_topics(out, topics(alerts, None), dated=True)
     if monitor["events"]:
         print_heading(out, "Latest events (UTC)")
         print_events(out, map(_event, monitor["events"]), _EVENTS)

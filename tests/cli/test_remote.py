@@ -4,6 +4,7 @@ import sqlite3
 import stat
 import threading
 from contextlib import closing, contextmanager
+from datetime import datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
@@ -57,7 +58,8 @@ def server_that_sends(body, length):
 
 
 def test_status_accept_and_undo(daemon):
-    summary = daemon.monitor("orders")["alerts"][0]["summary"]
+    (alert, *_) = daemon.monitor("orders")["alerts"]
+    summary, since = alert["summary"], datetime.fromisoformat(alert["since"])
     overview, detail = (ask(daemon.url, "status", *name).stdout for name in ([], ["orders"]))
     assert [line.split()[:2] for line in overview.splitlines()[1:3]] == [
         ["orders", "critical"],
@@ -65,6 +67,7 @@ def test_status_accept_and_undo(daemon):
     ]
     for output in (overview, detail):
         assert summary[1:] in " ".join(output.split())
+        assert f"amount  since {since:%Y-%m-%d %H:%M:%S} UTC" in output
         assert max(map(len, output.splitlines())) <= 80
     assert "critical  amount" in detail.partition("Latest events")[2]
     assert "No window has been scored yet" in ask(daemon.url, "status", "idle").stdout
