@@ -42,7 +42,7 @@ def count_files(
     saved_names = {file.name for file, _ in saved}
     data_files = [file for file in files if file.name not in saved_names]
     for _, profile in saved:
-        reader.expect(profile.total().kinds())
+        reader.expect(profile.total().columns)
     if not data_files and monitor.model_fields_set == {"name"}:
         return PanedProfile.merge([profile for _, profile in saved])  # No settings given: their own hold.
     grid = Grid(monitor.pane, monitor.zone) if paned else None

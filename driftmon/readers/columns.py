@@ -2,21 +2,25 @@
 
 import re
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from driftmon.histograms.settings import Kind
-from driftmon.readers import arrays, guessing, spellings
+from driftmon.readers import arrays, durations, guessing, spellings
 from driftmon.readers.arrays import plain
 from driftmon.readers.dates import INSTANT, from_epoch, read_dates
-from driftmon.readers.memory import Form, Memory, Reading
+from driftmon.readers.memory import TEMPORAL_FORMS, Memory, Reading
 from driftmon.readers.numbers import exactly
-from driftmon.readers.rows import Origin, Piece
+from driftmon.readers.readings import as_first_seen, is_as_known, typed_reading, with_spelling
+from driftmon.readers.rows import Piece
 from driftmon.readers.spellings import NO_NUMBER, without
 from driftmon.readers.strays import Strays, find_turns
 from driftmon.readers.style import Style
 
 _VERSION_NAME = re.compile(r"(?:^|[\W_])(?i:version|ver)$|[a-z]Version$")
+_TELLING_ROWS = 1_000
+_TELLING_LEAD = 20
 
 
 class Columns:
@@ -38,27 +42,68 @@ class Columns:
         if column.null_count == len(column):
             return column
         if not arrays.is_text(column.type):
-            return self._read_typed(name, column, piece, kind)
+            return self._read_typed(name, column, piece, kind, is_key)
         reading = self.reading(name) or self._first_reading(name, column, piece, kind)
+        if reading.is_open:
+            reading = self._completed(name, column, piece, reading)
         if is_as_known(column.type, piece.origin, reading, kind):
             return column
-        if kind == "number" and reading.form != "time":
+        if kind == "number" and reading.form not in TEMPORAL_FORMS:
             reading = reading._replace(form="number")
         typed = self._read_text(name, column, piece, reading, kind, is_key)
         if typed is not None:
-            return typed
+            return as_first_seen(typed, reading, kind, is_key)
         is_csv = "csv" in (piece.origin, reading.origin)
         return spellings.tidied(column, reading.real_values, reading.is_untidy) if is_csv else column
 
-    def _read_typed(self, name: str, column: pa.Array, piece: Piece, kind: Kind | None) -> pa.Array:
+    def _read_typed(
+        self, name: str, column: pa.Array, piece: Piece, kind: Kind | None, is_key: bool
+    ) -> pa.Array:
         reading = self.reading(name)
         self._strays.lean(name, words=0, values=arrays.count_present(column))
         if reading is None:
-            self.found[name] = Reading(_form_of(column.type), piece.origin)
-        elif arrays.is_number(column.type) and not is_as_known(column.type, piece.origin, reading, kind):
-            numbers = plain(column)
-            return from_epoch(numbers).view(INSTANT) if reading.form == "time" else numbers.cast(pa.string())
-        return column
+            self.found[name] = typed_reading(column, piece.origin)
+        if reading is None or is_as_known(column.type, piece.origin, reading, kind):
+            return column
+        values = plain(column)
+        match reading.form:
+            case "time":
+                return as_first_seen(from_epoch(values).view(INSTANT), reading, kind, is_key)
+            case "duration":
+                return as_first_seen(self._seconds(name, values, piece, reading), reading, kind, is_key)
+        if pa.types.is_time(values.type):
+            values = values.cast(reading.arrow_type, safe=False)
+        return values.cast(pa.string())
+
+    def _seconds(self, name: str, numbers: pa.Array, piece: Piece, reading: Reading) -> pa.Array:
+        """Bare numbers where durations were: seconds, or what pyarrow counts in CSV and pandas in JSON."""
+        ticks = reading.ticks_a_second.get(piece.origin)
+        if ticks is None:
+            unit = pa.type_for_alias(reading.arrow_type).unit if piece.origin == "csv" else "ms"
+            ticks = durations.TICKS_A_SECOND[unit]
+            are_ticks = durations.sizes_of(numbers) > reading.size + np.log10(ticks) / 2
+            lead = self._memory.weigh(name, piece.origin, 2 * int(are_ticks.sum()) - len(are_ticks))
+            ticks = ticks if lead > 0 else 1.0
+            # Once settled, a change of unit is drift.
+            if abs(lead) >= _TELLING_LEAD:
+                settled = {**reading.ticks_a_second, piece.origin: ticks}
+                self.found[name] = reading._replace(ticks_a_second=settled)
+        return pc.divide(numbers.cast(pa.float64(), safe=False), ticks)
+
+    def _completed(self, name: str, text: pa.Array, piece: Piece, reading: Reading) -> Reading:
+        """With what a saved profile does not tell: which kind of times it skipped, or that it was of CSV."""
+        if reading.form == "time":
+            if not (values := spellings.sample_values(text, durations.SAMPLE_SIZE)):
+                return reading
+            reading = reading._replace(form="clock" if durations.clock_type(values) else "time")
+        elif piece.origin == "csv":
+            return reading
+        elif spellings.has_marks_of_csv(text, reading.form == "boolean"):
+            reading = reading._replace(origin="csv")
+        elif self._memory.weigh(name, "rows", len(text)) < _TELLING_ROWS:
+            return reading._replace(is_open=False)
+        self.found[name] = reading = reading._replace(is_open=False)
+        return reading
 
     def _read_text(
         self, name: str, text: pa.Array, piece: Piece, reading: Reading, kind: Kind | None, is_key: bool
@@ -72,8 +117,11 @@ class Columns:
                 text = without(NO_NUMBER, plain(text))
                 return self._unless_turned(name, text, read_dates(text).instants.view(INSTANT), piece)
             case "clock":
-                stamps = read_dates(pc.binary_join_element_wise("1970-01-01", plain(text), " ")).instants
+                text = without(NO_NUMBER, plain(text))  # or an empty field would be midnight
+                stamps = read_dates(pc.binary_join_element_wise("1970-01-01", text, " ")).instants
                 return stamps.view(pa.timestamp("us")).cast(pa.time64("us"))
+            case "duration":
+                return self._read_durations(name, without(NO_NUMBER, plain(text)), piece, reading)
             case "boolean":
                 return spellings.read_booleans(text)
             case "label" if is_csv and spellings.spells_booleans(text):
@@ -82,16 +130,31 @@ class Columns:
                 return guessing.as_measurements(text)
         return None
 
+    def _read_durations(self, name: str, text: pa.Array, piece: Piece, reading: Reading) -> pa.Array | None:
+        seconds = durations.read_seconds(text)
+        if seconds.null_count > text.null_count:
+            unread = arrays.null_where(seconds.is_valid(), text)
+            numbers = self._style.numbers(name, unread, piece, reading.decimal).values
+            if reading.origin == "typed":
+                numbers = self._seconds(name, numbers, piece, reading)
+            seconds = pc.coalesce(seconds, numbers)
+        return self._unless_turned(name, text, seconds, piece)
+
     def _first_reading(self, name: str, text: pa.Array, piece: Piece, kind: Kind | None) -> Reading:
         bare = piece.origin == "csv" or name in piece.mixed
         form, evidence = guessing.guess_form(text, bare=bare, quoted=piece.origin == "json" and not bare)
         is_label = kind in ("category", "text") or (kind is None and _VERSION_NAME.search(name))
         if is_label and form == "number" and not (bare and guessing.is_whole(text)):
             form = "code"  # version 1.10 is not version 1.1
+        if form == "duration" and kind in ("category", "text"):
+            form = "code"
         reading = Reading(form or "code", piece.origin)
-        if reading.form in ("words", "code") and piece.origin != "csv":
-            real_values, is_untidy = spellings.find_real_values(text)
-            reading = reading._replace(real_values=real_values, is_untidy=is_untidy)
+        if form is None and piece.origin == "csv" and self._is_file:
+            self._memory.note_blank([name])
+        elif name in self._memory.blank and spellings.has_marks_of_csv(text, is_boolean=False):
+            reading = reading._replace(origin="csv")
+        if reading.form in ("words", "code"):
+            reading = with_spelling(reading, text)
         # A few words may be strays before the first number, and a quoted "12" may be followed by "12.5".
         may_be_amount = form == "code" and not (bare or self._is_file or guessing.has_code(text))
         is_doubtful = form in (None, "words") or may_be_amount
@@ -110,6 +173,9 @@ class Columns:
         has_words = numbers.values.null_count > text.null_count
         if has_words or not (numbers.plain or self._style.decimal == ","):
             self.spelled_out.add(name)
+        if numbers.values.null_count == len(text) and has_words and kind != "category":
+            # A saved profile has durations, and with `kind: number` times of day, as plain numbers.
+            numbers = numbers._replace(values=durations.read_seconds(text))
         if kind == "number":
             self._strays.note(name, text, numbers.values, piece)
             return numbers.values
@@ -133,23 +199,3 @@ class TurnsWithin(Exception):
 
     def __init__(self, rows: list[int]) -> None:
         self.rows = rows
-
-
-def is_as_known(arrow_type: pa.DataType, origin: Origin, reading: Reading | None, kind: Kind | None) -> bool:
-    """Whether reading a column would leave it as it is, whatever its values."""
-    if reading is None:
-        return False
-    is_typed = origin == reading.origin == "typed"
-    if not arrays.is_text(arrow_type):
-        return is_typed or kind == "number" or reading.form not in ("code", "time")
-    is_verbatim = "csv" not in (origin, reading.origin) and reading.form in ("words", "code", "label")
-    return kind != "number" and (is_verbatim or (is_typed and reading.form != "time"))
-
-
-def _form_of(kind: pa.DataType) -> Form:
-    kind = arrays.value_type(kind)
-    if arrays.is_time(kind):
-        return "time"
-    if pa.types.is_time(kind):
-        return "clock"
-    return "number" if arrays.is_number(kind) else "boolean" if pa.types.is_boolean(kind) else "other"

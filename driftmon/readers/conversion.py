@@ -14,7 +14,7 @@ from driftmon.readers.dates import INSTANT
 from driftmon.readers.errors import quoted
 from driftmon.readers.event_time import EventTime
 from driftmon.readers.files import PartitionKey
-from driftmon.readers.memory import Memory
+from driftmon.readers.memory import TEMPORAL_FORMS, Memory
 from driftmon.readers.roles import Role, Roles
 from driftmon.readers.rows import Piece, Rows
 from driftmon.readers.selection import is_wanted, without_null_values
@@ -67,7 +67,7 @@ class Conversion:
         reading = self._columns.reading(role.name)
         if not role.is_needed:
             return None
-        if reading is None or reading.form == "time" or role.name in self.roles.times:
+        if reading is None or reading.form in TEMPORAL_FORMS or role.name in self.roles.times:
             return pa.string()
         if reading.form != "number" and role.kind != "number":
             return _CODED_TEXT

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 from driftmon.readers.arrays import count_present, plain, try_cast
 from driftmon.readers.dates import is_date_text
+from driftmon.readers.durations import spells_durations
 from driftmon.readers.memory import Form
 from driftmon.readers.numbers import read_numbers
 from driftmon.readers.spellings import BOOLEANS, NO_NUMBER, sample_values, without
@@ -39,6 +40,8 @@ def guess_form(text: pa.Array, *, bare: bool, quoted: bool) -> tuple[Form | None
     numbers = read_numbers(pa.array(values, pa.string()), None).values if may_be_numbers else pa.nulls(0)
     if 2 * count_present(numbers) < len(values) and 2 * sum(map(is_date_text, first)) > len(first):
         return "time", len(values)
+    if (bare or quoted) and spells_durations(values):
+        return "duration", len(values)
     if not count_present(numbers):
         return "words", len(values)
     is_number = (bare or quoted) and _is_number(values, numbers.is_valid().to_pylist(), quoted)

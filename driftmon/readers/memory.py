@@ -1,15 +1,19 @@
 """What a reader has settled about each column, so that a reference and its windows are read alike."""
 
 import threading
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from driftmon import limits
 from driftmon.readers.rows import Origin
 
-Form = Literal["number", "boolean", "time", "clock", "code", "words", "label", "other"]
+Form = Literal["number", "boolean", "time", "clock", "duration", "code", "words", "label", "other"]
 """A `code` is text that may look like a number, such as a postcode; `words` is text that does not.
-A `label` is known only to be no number."""
+A `label`, which only stored state still holds, is known only to be no number."""
+
+TEMPORAL_FORMS = ("time", "clock", "duration")
+_FORM_IN_PROFILES = {"clock": "time", "duration": "number"}
 
 
 class Reading(NamedTuple):
@@ -22,10 +26,34 @@ class Reading(NamedTuple):
     """Spellings of null that this column has as values."""
     is_untidy: bool = False
     """Whether its values have padding of their own."""
+    arrow_type: str | None = None
+    """Of times and durations: the Arrow type that they came as, or that is spelled as they were."""
+    size: float = 0.0
+    """Of durations that came typed: the order of magnitude of their seconds."""
+    ticks_a_second: Mapping[str, float] = {}
+    """Of the same, by format: what bare numbers count."""
+    is_open: bool = False
+    """Whether it comes from a saved profile, and leaves something for the data to show."""
+
+    def joined(self, later: "Reading") -> "Reading":
+        """With what a later sight adds to it."""
+        return (later if self.is_open else self)._replace(
+            decimal=self.decimal or later.decimal,
+            day_first=later.day_first if self.day_first is None else self.day_first,
+            ticks_a_second={**later.ticks_a_second, **self.ticks_a_second},
+        )
+
+    def fits(self, expected: "Reading") -> bool:
+        """Whether it reads values as a saved profile has them, which tells fewer forms apart."""
+        is_alike = expected.form in (self.form, _FORM_IN_PROFILES.get(self.form))
+        return is_alike and (self.real_values, self.is_untidy) == (expected.real_values, expected.is_untidy)
 
 
 class Memory:
-    """The first reading of a column stays. `readings` and `saved` are replaced, never changed."""
+    """A column's first reading stays, unless a saved profile differs.
+
+    `readings` and `saved` are replaced, never changed.
+    """
 
     def __init__(self, saved: Mapping[str, Any] | None = None) -> None:
         self._lock = threading.Lock()
@@ -37,14 +65,32 @@ class Memory:
         self.leaning: dict[str, int] = {}
         """By column, how far words have lately outnumbered the numbers or dates that it should hold."""
         self.inputs_with_strays = 0
+        self.blank: set[str] = set()
+        """Columns of which a CSV file or a saved profile had only missing values."""
+        self._evidence: Counter[tuple[str, str]] = Counter()
+
+    def note_blank(self, names: Iterable[str]) -> None:
+        if len(self.blank) < 2 * limits.COLUMNS:
+            self.blank.update(names)
+
+    def weigh(self, name: str, question: str, evidence: int) -> int:
+        """Add to the evidence on a question that one small request cannot settle; return all of it."""
+        self._evidence[name, question] += evidence
+        return self._evidence[name, question]
 
     def settle(self, found: Mapping[str, Reading]) -> None:
+        self._update(found, Reading.joined)
+
+    def expect(self, found: Mapping[str, Reading]) -> None:
+        """A saved profile cannot be read again in another way, so data must give way to it."""
+        self._update(found, lambda old, expected: old if old.fits(expected) else expected)
+
+    def _update(self, found: Mapping[str, Reading], choose: Callable[[Reading, Reading], Reading]) -> None:
         with self._lock:
             readings = dict(self.readings)
             for name, reading in found.items():
                 if old := readings.get(name):
-                    day_first = reading.day_first if old.day_first is None else old.day_first
-                    readings[name] = old._replace(decimal=old.decimal or reading.decimal, day_first=day_first)
+                    readings[name] = choose(old, reading)
                 elif len(readings) < 2 * limits.COLUMNS:
                     readings[name] = reading
             if readings != self.readings:

@@ -9,15 +9,17 @@ import pyarrow as pa
 
 from driftmon import limits
 from driftmon.errors import InputError, LimitError
-from driftmon.histograms.settings import CountingSettings, Kind
+from driftmon.histograms.histogram import Column, EmptyColumn
+from driftmon.histograms.settings import CountingSettings
 from driftmon.readers import streams
 from driftmon.readers.budget import Budget
 from driftmon.readers.conversion import Conversion
 from driftmon.readers.decoding import Decoder
 from driftmon.readers.errors import AmbiguousError, as_input_errors, quoted
+from driftmon.readers.expectation import expected_reading
 from driftmon.readers.files import DataFile, PartitionKey
 from driftmon.readers.media import CONTENT_ENCODINGS, Bytes, Format, format_of
-from driftmon.readers.memory import Memory, Reading
+from driftmon.readers.memory import Memory
 from driftmon.readers.records import piece_of_records
 from driftmon.readers.roles import Roles
 from driftmon.readers.rows import Piece, Rows
@@ -45,15 +47,11 @@ class Reader:
         """What has been settled, as JSON data. A new object whenever it changes."""
         return self._memory.saved
 
-    def expect(self, kinds: Mapping[str, Kind]) -> None:
-        """Read columns as a saved profile has them. A configured kind says nothing of what the data holds."""
-        self._memory.settle(
-            {
-                name: Reading("number" if kind == "number" else "label", "typed")
-                for name, kind in kinds.items()
-                if self._roles.of(name).kind is None
-            }
-        )
+    def expect(self, columns: Mapping[str, Column]) -> None:
+        """Read columns as a saved profile has them."""
+        found = {name: expected_reading(columns[name], self._roles.of(name).kind) for name in columns}
+        self._memory.expect({name: reading for name, reading in found.items() if reading})
+        self._memory.note_blank(name for name in columns if isinstance(columns[name], EmptyColumn))
 
     def read_file(
         self,

@@ -10,8 +10,8 @@ from driftmon import limits
 from driftmon.histograms.settings import CountingSettings, Kind, resolve_rule
 from driftmon.readers import arrays
 from driftmon.readers.budget import check_columns
-from driftmon.readers.columns import is_as_known
 from driftmon.readers.memory import Reading
+from driftmon.readers.readings import is_as_known
 from driftmon.readers.rows import Origin, Piece
 from driftmon.readers.settings import InputSettings
 

@@ -5,7 +5,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from driftmon.readers.arrays import count_present, map_values, null_where, spread_sample, text_array
+from driftmon.readers.arrays import count_present, map_values, null_where, plain, spread_sample, text_array
 
 NO_TEXT = ("", "NULL", "null", "\\N", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>")
 """Missing in any column. `NA` and `None` are not: they are also Namibia and a common category."""
@@ -50,6 +50,14 @@ def find_real_values(text: pa.Array) -> tuple[tuple[str, ...], bool]:
 def spells_booleans(text: pa.Array) -> bool:
     sample = {value.lower() for value in sample_values(text, 16)}
     return bool(sample) and sample <= BOOLEANS.keys()
+
+
+def has_marks_of_csv(text: pa.Array, is_boolean: bool) -> bool:
+    """Whether some values would be missing in CSV, or a boolean spelled another way."""
+    values = plain(text)
+    if pc.is_in(values, text_array(NO_TEXT)).true_count:
+        return True
+    return is_boolean and spells_booleans(values) and not _booleans(values).cast(pa.string()).equals(values)
 
 
 def read_booleans(text: pa.Array) -> pa.Array:

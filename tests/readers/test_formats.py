@@ -12,6 +12,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
+from driftmon import Profile
 from driftmon.errors import InputError
 from driftmon.readers import media
 from driftmon.readers.errors import CutShortError
@@ -122,7 +123,9 @@ def test_a_typed_format_that_changes_a_type_is_believed(read):
 
 def test_a_saved_profiles_kinds_guide_reading(read):
     shared = reader()
-    shared.expect({"zip": "category", "n": "number", "paid": "category"})
+    profile = Profile()
+    profile.update({"zip": ["10115"], "n": [1], "paid": [False]})
+    shared.expect(profile.columns)
     assert values(read("zip,n,paid\n90210,007,True\n", using=shared)) == {
         "zip": ["90210"],
         "n": [7],
