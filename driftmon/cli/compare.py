@@ -76,16 +76,11 @@ def compare(
 def _score(reference: str, current: str, config: Path | None, name: str | None) -> "Report":
     from driftmon.config import choose_monitor
     from driftmon.drift.score import score
-    from driftmon.loading import count_files, reader_for
+    from driftmon.loading import count_sides
 
     monitor = choose_monitor(config, name)
-    reader = reader_for(monitor)
     with pointing_to_config(config), row_progress() as advance:
-        before, after = (
-            count_files([location], monitor, reader, paned=False, reference=first, progress=advance)
-            for location, first in ((reference, True), (current, False))
-        )
-    profiles = before.total(), after.total()
+        profiles = count_sides(reference, current, monitor, advance)
     _warn_of_absent_columns(monitor, profiles)
     return score(*profiles, monitor)
 

@@ -50,7 +50,7 @@ def replay(
 
 def _load(settings: "MonitorConfig", data: list[str], config: Path) -> "Replay":
     from driftmon.cli.terminal import console, print_wrapped
-    from driftmon.loading import count_files, load_reference, reader_for
+    from driftmon.loading import DataSet, load_reference, reader_for, reference_files
     from driftmon.monitor.replay import Replay
     from driftmon.web.pages.wording import count
 
@@ -60,10 +60,13 @@ def _load(settings: "MonitorConfig", data: list[str], config: Path) -> "Replay":
             "happened. Name that column, or score one file against another with `driftmon compare`"
         )
     reader = reader_for(settings)
-    reference = load_reference(settings, reader)
+    files, past = reference_files(settings), DataSet.at(data, settings, paned=True)
+    if files or past.needs_reading:
+        past.guide(reader)
+    reference = load_reference(settings, reader, files)
     newest: list[int] = []
     with row_progress() as advance:
-        counted = count_files(data, settings, reader, paned=True, progress=advance, on_times=_noting(newest))
+        counted = past.count(reader, advance, _noting(newest))
     history = Replay(counted, settings, reference, max(newest, default=None))
     if not history.windows:
         raise InputError(

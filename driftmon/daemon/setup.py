@@ -5,10 +5,10 @@ from typing import Self
 
 from driftmon.config import MonitorConfig
 from driftmon.errors import ConfigError, InputError
-from driftmon.loading import load_reference, reader_for
+from driftmon.loading import load_reference, reader_for, reference_files
 from driftmon.monitor.references import FixedReference
 from driftmon.monitor.settings import FileReference
-from driftmon.readers.files import find_files
+from driftmon.readers.files import DataFile, find_files
 from driftmon.readers.reader import Reader
 from driftmon.store.storage import MonitorStorage
 
@@ -29,8 +29,8 @@ class Setup:
         still_valid = stored and stored["settings"] == _reading(config)
         reader = reader_for(config, stored["memory"] if still_valid else None)
         try:
-            stamp = reference_stamp(config)
-            return cls(config, reader, load_reference(config, reader), stamp)
+            files = reference_files(config)
+            return cls(config, reader, load_reference(config, reader, files), _stamp(files))
         except InputError as error:
             raise ConfigError(f"monitor {config.name}: reference.path: {error}") from None
 
@@ -40,9 +40,11 @@ class Setup:
 
 
 def reference_stamp(config: MonitorConfig) -> object:
-    if not isinstance(config.reference, FileReference):
-        return None
-    return [(file.path, file.size, file.modified) for file in find_files(config.reference.path)]
+    return _stamp(find_files(config.reference.path) if isinstance(config.reference, FileReference) else [])
+
+
+def _stamp(files: list[DataFile]) -> object:
+    return [(file.path, file.size, file.modified) for file in files]
 
 
 def _reading(config: MonitorConfig) -> object:
