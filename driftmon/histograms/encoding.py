@@ -80,11 +80,15 @@ def encode(contents: Contents) -> bytes:
     grid = contents.grid and (contents.grid.every, contents.grid.zone)
     index = orjson.dumps((contents.plan.text, grid, [layout.text.decode() for layout in layouts], parts))
     offsets = np.concatenate([[0], *sizes]).cumsum().astype("<i8")
-    body = b"".join([index, offsets.data, *packed])
+    pieces = [np.frombuffer(index, np.uint8), offsets.view(np.uint8), *packed]
+    body_size = sum(map(len, pieces))
     # Refused now, while the rows are still at hand, rather than by whoever opens it.
-    _require_within_limits(len(index), len(body))
-    rest = struct.pack("<QQ", len(index), len(body)) + pa.compress(body, "zstd", asbytes=True)
-    return MAGIC + struct.pack("<HI", VERSION, zlib.crc32(rest)) + bytes(rest)
+    _require_within_limits(len(index), body_size)
+    # Wide profiles are megabytes. NumPy, Arrow and a join of `bytes` all copy them without the GIL.
+    body = np.concatenate(pieces, out=np.frombuffer(pa.allocate_buffer(body_size), np.uint8))
+    rest = struct.pack("<QQ", len(index), body_size), pa.compress(body, "zstd", asbytes=True)
+    checksum = zlib.crc32(rest[1], zlib.crc32(rest[0]))
+    return b"".join([MAGIC, struct.pack("<HI", VERSION, checksum), *rest])
 
 
 def _walk(panes: Mapping[int, Counts]) -> Iterator[tuple[int | None, tuple[str, str] | None, Counts]]:

@@ -1,27 +1,38 @@
 """Arrow's stream and file formats."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import pyarrow as pa
 
 from driftmon.readers.errors import CutShortError
+from driftmon.readers.streams import read
 from driftmon.readers.validation import validated
 
 FILE_MAGIC = b"ARROW1"
+MESSAGE_MARK = b"\xff\xff\xff\xff"
 _JOINED_ROWS = 8192
 _MOST_JOINED = 1024
 
 
-def read_stream(
-    stream: pa.NativeFile, admit: Callable[[pa.RecordBatch], pa.RecordBatch] = lambda batch: batch
-) -> Iterator[pa.RecordBatch]:
+@contextmanager
+def opened(stream: pa.NativeFile) -> Iterator[pa.RecordBatchReader]:
     try:
-        for batch in pa.ipc.open_stream(stream):
-            yield validated(admit(batch))
+        yield pa.ipc.open_stream(stream)
     except (OSError, pa.ArrowInvalid) as error:
         if str(error).startswith(("Expected to", "Tried reading schema", "IPC stream ended")):
             raise CutShortError("the Arrow stream is cut short") from None
         raise
+
+
+def read_streams(source: pa.NativeFile) -> Iterator[pa.RecordBatch]:
+    """A stream, and those that were written after it, as by `cat` or by a job that appends."""
+    while True:
+        with opened(source) as reader:
+            yield from map(validated, reader)
+        if read(source, len(MESSAGE_MARK)) != MESSAGE_MARK:
+            return
+        # Arrow takes a first message without its mark for one of an older version, and reads it alike.
 
 
 def read_file(source: pa.NativeFile) -> Iterator[pa.RecordBatch]:

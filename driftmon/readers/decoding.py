@@ -93,7 +93,7 @@ class Decoder:
         self, kind: Format, content: Content, conversion: Conversion
     ) -> Iterator[pa.RecordBatch]:
         if kind == "arrow" and not content.head.startswith(arrow_ipc.FILE_MAGIC):
-            return arrow_ipc.joined(arrow_ipc.read_stream(content.stream))
+            return arrow_ipc.joined(arrow_ipc.read_streams(content.stream))
         # These formats are read from their end.
         source = content.stream if content.seekable else pa.BufferReader(streams.read_all(content.stream))
         if kind == "arrow":

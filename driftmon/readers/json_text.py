@@ -43,11 +43,18 @@ def is_line_based(head: bytes) -> bool:
     return _FIRST_LINE.match(head) is not None
 
 
+class _Expected:
+    def __init__(self, schema: pa.Schema) -> None:
+        self.schema = schema
+        self.width = _width(schema)
+        self.options = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
+
+
 class JsonDecoder:
     """Safe to share between threads: a schema that is lost in a race is only learned again."""
 
     def __init__(self) -> None:
-        self._schema = pa.schema([])
+        self._expected = _Expected(pa.schema([]))
 
     def lines(self, chunks: Iterable[Chunk], budget: Budget | None = None) -> Iterator[Piece]:
         return streams.run_ahead(partial(self._decode, chunk, budget or Budget()) for chunk in chunks)
@@ -100,23 +107,25 @@ class JsonDecoder:
         return piece._replace(locate=locate)
 
     def _by_arrow(self, chunk: Chunk, budget: Budget) -> pa.RecordBatch | None:
-        schema, data = self._schema, chunk.data
-        width = _width(schema)
-        if not _is_dense_enough(data, schema, width):
+        expected, data = self._expected, chunk.data
+        if not _is_dense_enough(data, expected):
             return None
         try:
             table = pyarrow.json.read_json(
                 pa.BufferReader(data),
                 pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
-                pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
+                expected.options,
             )
             table.validate(full=True)
         except pa.ArrowException:
             return None
         batch = single_batch(table)
-        names, columns = _present(batch.schema.names, batch.columns, data)
-        budget.spend(rows=len(batch), values=len(batch) * len(names), size=batch.get_total_buffer_size())
-        return batch_of(columns, names, len(batch))
+        size, columns = batch.get_total_buffer_size(), batch.columns
+        if expected.width > len(columns) or any(column.null_count == len(column) for column in columns):
+            names, columns = _present(batch.schema.names, columns, data)
+            batch = batch_of(columns, names, len(batch))
+        budget.spend(rows=len(batch), values=len(batch) * len(columns), size=size)
+        return batch
 
     def _learn_from_start(self, chunk: Chunk) -> bool:
         size = chunk.data.find(b"\n", _SAMPLE_BYTES) + 1 or len(chunk.data)
@@ -126,14 +135,14 @@ class JsonDecoder:
             return False
 
     def _learn(self, piece: Piece) -> bool:
-        known = self._schema
+        known = self._expected.schema
         fields = {field.name: field for field in known}
         for field in piece.batch.schema:
             if field.name not in piece.mixed:
                 fields[field.name] = _widened(fields.get(field.name, field), field)
         learned = pa.schema(fields.values())
-        self._schema = learned if _width(learned) <= limits.COLUMNS else piece.batch.schema
-        return not self._schema.equals(known)
+        self._expected = _Expected(learned if _width(learned) <= limits.COLUMNS else piece.batch.schema)
+        return not self._expected.schema.equals(known)
 
 
 def _grouped(bodies: Sequence[bytes]) -> Iterator[Sequence[bytes]]:
@@ -162,14 +171,14 @@ def _width(fields: Iterable[pa.Field]) -> int:
     )
 
 
-def _is_dense_enough(data: bytes | bytearray, schema: pa.Schema, width: int) -> bool:
+def _is_dense_enough(data: bytes | bytearray, expected: _Expected) -> bool:
     """Arrow fills in every field of the schema for every object, however few of them the object has."""
-    if len(data) // 2 * width <= _MOST_VALUES_A_CHUNK:
+    if len(data) // 2 * expected.width <= _MOST_VALUES_A_CHUNK:
         return True
     objects = streams.count_byte(data, b"{")
-    if "list<item: struct" in str(schema.types):
+    if "list<item: struct" in str(expected.schema.types):
         objects += data.count(b"null")
-    return objects * width <= _MOST_VALUES_A_CHUNK
+    return objects * expected.width <= _MOST_VALUES_A_CHUNK
 
 
 def _present(

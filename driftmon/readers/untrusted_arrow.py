@@ -6,7 +6,7 @@ what decoding would allocate is charged to the budget before pyarrow sees any of
 
 import struct
 from collections.abc import Iterable, Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from driftmon.readers.budget import Budget, check_columns, check_name, check_nes
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.expansion import charge_expansion
 from driftmon.readers.media import Bytes
+from driftmon.readers.validation import is_plain, validated
 
 # From Arrow's Message.fbs and Schema.fbs: the members of two unions, and the slots of tables.
 _SCHEMA, _DICTIONARY_BATCH, _RECORD_BATCH = 1, 2, 3
@@ -88,6 +89,8 @@ class _Stream(NamedTuple):
     """Without the mark of its end."""
     schema: bytes
     """Its first message."""
+    overhead: int
+    """What that message is charged."""
     has_dictionaries: bool
     largest: int
     """The size of the largest message's buffers, once decompressed."""
@@ -95,8 +98,10 @@ class _Stream(NamedTuple):
 
 def read_arrow(bodies: Iterable[Bytes], budget: Budget) -> Iterator[pa.RecordBatch]:
     """Small streams with one schema are read as one, since opening a stream costs more than a few rows."""
+    streams: list[_Stream] = []
     try:
-        streams = [stream for body in bodies for stream in _charged_streams(memoryview(body), budget)]
+        for body in bodies:
+            _charge_body(memoryview(body), budget, streams)
     except (struct.error, OverflowError):
         raise InputError("this is not an Arrow stream, or it is damaged") from None
     for _, alike in groupby(streams, _kinship):
@@ -104,29 +109,34 @@ def read_arrow(bodies: Iterable[Bytes], budget: Budget) -> Iterator[pa.RecordBat
         parts = [first.whole, *(other.whole[len(first.schema) :] for other in others)]
         source = pa.BufferReader(b"".join(parts) if others else first.whole)
         largest = max(stream.largest for stream in (first, *others))
-        # Nothing may read a batch, not even to validate it, before its views are known to be of a sane size.
-        admit = partial(charge_expansion, stored_bytes=largest, budget=budget)
-        yield from arrow_ipc.read_stream(source, admit)
+        with arrow_ipc.opened(source) as reader:
+            if largest <= limits.VALUE_BYTES and is_plain(reader.schema):
+                table = validated(reader.read_all())
+                yield from (table.combine_chunks() if others else table).to_batches()
+            else:
+                # Nothing may read a batch, not even to validate it, before its views are known to be sane.
+                yield from (validated(charge_expansion(batch, largest, budget)) for batch in reader)
 
 
 def _kinship(stream: _Stream) -> object:
     # A stream that lacks a dictionary must not get its neighbour's.
-    return id(stream) if stream.has_dictionaries or len(stream.whole) > _MOST_JOINED_BYTES else stream.schema
+    is_alone = stream.has_dictionaries or not 0 < len(stream.whole) <= _MOST_JOINED_BYTES
+    return id(stream) if is_alone else stream.schema
 
 
-def _charged_streams(body: memoryview, budget: Budget) -> Iterator[_Stream]:
+def _charge_body(body: memoryview, budget: Budget, streams: list[_Stream]) -> None:
+    """Add the body's streams to those before it."""
     magic = arrow_ipc.FILE_MAGIC
-    if body[: len(magic)] == magic:
+    if is_file := body[: len(magic)] == magic:
         # A file is a stream between a magic and a footer. The footer could point anywhere, so it is unused.
         if body[-len(magic) :] != magic:
             raise CutShortError("the Arrow file is cut short: it has no footer")
-        yield _charge_stream(body[max(bytes(body[:68]).find(b"\xff\xff\xff\xff"), 8) :], budget)[0]
-        return
+        body = body[max(bytes(body[:68]).find(arrow_ipc.MESSAGE_MARK), 8) :]
     while True:
-        stream, end = _charge_stream(body, budget)
-        yield stream
+        stream, end = _charge_stream(body, budget, streams[-1] if streams else None)
+        streams.append(stream)
         body = body[end:]
-        if body[:4] != b"\xff\xff\xff\xff":  # Streams that were written one after another all count.
+        if is_file or body[:4] != arrow_ipc.MESSAGE_MARK:
             return
 
 
@@ -147,10 +157,14 @@ def charge_schema(message: bytes, budget: Budget) -> None:
     budget.spend(size=_claim_of(message).overhead)
 
 
-def _charge_stream(view: memoryview, budget: Budget) -> tuple[_Stream, int]:
+def _charge_stream(view: memoryview, budget: Budget, previous: _Stream | None) -> tuple[_Stream, int]:
     """The stream that the bytes start with, and where it ends."""
     position = length = largest = dictionaries = 0
-    schema, has_dictionaries = b"", False
+    schema, overhead, has_dictionaries = b"", 0, False
+    if previous and bytes(view[: len(previous.schema)]) == previous.schema:
+        schema, overhead = previous.schema, previous.overhead
+        position = length = len(schema)
+        budget.spend(size=overhead)
     while position < len(view):
         start, position = _find_metadata(view, position)
         if start == position:
@@ -163,8 +177,12 @@ def _charge_stream(view: memoryview, budget: Budget) -> tuple[_Stream, int]:
             dictionaries, has_dictionaries = dictionaries + size, True
         # Dictionaries are validated again with each batch, and copied with each addition to them.
         budget.spend(size=claim.overhead + size + dictionaries // 8, values=claim.values, rows=claim.rows)
-        largest, length, schema = max(largest, size, dictionaries), position, schema or bytes(view[:position])
-    return _Stream(view[:length], schema, has_dictionaries, largest), position
+        largest, length = max(largest, size, dictionaries), position
+        if not schema and claim.kind == _SCHEMA:
+            schema, overhead = bytes(view[:position]), claim.overhead
+        elif not schema:
+            raise struct.error
+    return _Stream(view[:length], schema, overhead, has_dictionaries, largest), position
 
 
 def _find_metadata(view: memoryview, position: int) -> tuple[int, int]:

@@ -14,6 +14,7 @@ _plain_schemas: list[pa.Schema] = []
 
 
 def validated(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Takes a table too, if its schema is plain."""
     try:
         batch.validate(full=True)
         if not is_plain(batch.schema):
