@@ -16,13 +16,15 @@ import pyarrow.parquet as pq
 from confluent_kafka import Consumer, TopicPartition
 
 from benchmarks.harness import Ratio, mixed_table
+from benchmarks.serving import encode
 from driftmon.config import MonitorConfig
 from driftmon.daemon.feed import Feed
 from driftmon.daemon.keeper import Keeper
 from driftmon.daemon.setup import Setup
 from driftmon.loading import reader_for
+from driftmon.readers import media
 from driftmon.store.database import Store
-from tests.support.daemon import arrow_bytes, wait_for
+from tests.support.daemon import wait_for
 from tests.support.kafka import PARTITIONS, MockCluster
 
 REPEATS = 5
@@ -56,8 +58,8 @@ def feeding(source, reader):
             feed.stop()
 
 
-def new_reader():
-    return reader_for(MonitorConfig(name="bench"))
+def new_reader(**settings):
+    return reader_for(MonitorConfig(name="bench", **settings))
 
 
 def seconds_to_count(source, reader, rows):
@@ -70,31 +72,30 @@ def seconds_to_count(source, reader, rows):
         return time.perf_counter() - start
 
 
-def against_floor(name, source, rows, floor):
+def against_floor(name, source, rows, floor, goal=">= 0.7", **settings):
     """Both take turns, and time themselves without their setting up."""
     # One reader throughout, as in a running daemon: it works out the types of columns only once.
-    count = partial(seconds_to_count, source, new_reader(), rows)
+    count = partial(seconds_to_count, source, new_reader(**settings), rows)
     count()
     gc.freeze()  # As the daemon does once its kernels are loaded.
     ours, theirs = map(min, zip(*[(count(), floor()) for _ in range(REPEATS)], strict=True))
     detail = f"{rows / ours:,.0f} rows/s counted durably, {rows / theirs:,.0f} only fetched and decoded"
-    return Ratio(name, theirs / ours, ">= 0.7", detail)
+    return Ratio(name, theirs / ours, goal, detail)
 
 
 def files():
-    cases = [
-        ("parquet", pq.write_table, pq.read_table, 8, 250_000),
-        ("csv", pyarrow.csv.write_csv, pyarrow.csv.read_csv, 4, 100_000),
-        ("jsonl", write_json, pyarrow.json.read_json, 4, 50_000),
-        ("parquet", pq.write_table, pq.read_table, 500, 100),
-    ]
-    for extension, write, read, count, rows in cases:
-        with tempfile.TemporaryDirectory() as folder:
-            for number in range(count):
-                write(mixed_table(rows, number), Path(folder, f"{number}.{extension}"))
-            yield file_ratio(
-                f"file source, {count} {extension} files of {rows:,} rows", folder, read, count * rows
-            )
+    formats = {
+        "parquet": (pq.write_table, pq.read_table, 250_000),
+        "csv": (pyarrow.csv.write_csv, pyarrow.csv.read_csv, 100_000),
+        "jsonl": (write_json, pyarrow.json.read_json, 50_000),
+    }
+    for extension, (write, read, large) in formats.items():
+        for count, rows in [(6, large), (40, 10_000), (100, 2_000), (500, 100)]:
+            with tempfile.TemporaryDirectory() as folder:
+                for number in range(count):
+                    write(mixed_table(rows, number), Path(folder, f"{number}.{extension}"))
+                name = f"file source, {count} {extension} files of {rows:,} rows"
+                yield file_ratio(name, folder, read, count * rows)
 
 
 def file_ratio(name, folder, read, rows):
@@ -110,6 +111,15 @@ def decode_json(values):
     return pyarrow.json.read_json(pa.BufferReader(b"\n".join(values))).num_rows
 
 
+def decode_csv(values, names):
+    options = pyarrow.csv.ReadOptions(column_names=names)
+    return pyarrow.csv.read_csv(pa.BufferReader(b"\n".join(values)), options).num_rows
+
+
+def decode_parquet(values):
+    return sum(pq.read_table(pa.BufferReader(value)).num_rows for value in values)
+
+
 def decode_arrow(values):
     return sum(pa.ipc.open_stream(value).read_all().num_rows for value in values)
 
@@ -117,19 +127,26 @@ def decode_arrow(values):
 def kafka():
     """The mock cluster keeps 20 MiB of a topic, which sets the sizes."""
     table = mixed_table(96_000)
-    arrow = [arrow_bytes(table.slice(start, 500)) for start in range(0, len(table), 500)]
+    slices = [table.slice(start, 500) for start in range(0, len(table), 500)]
+    lines, names = encode(table.slice(0, 48_000), media.CSV).splitlines()[1:], table.column_names
     with MockCluster() as cluster:
         yield kafka_ratio(cluster, "json", json_lines(table.slice(0, 32_000)), decode_json)
-        yield kafka_ratio(cluster, "arrow", arrow, decode_arrow)
+        yield kafka_ratio(cluster, "csv", lines, partial(decode_csv, names=names), read={"names": names})
+        yield kafka_ratio(
+            cluster, "parquet", [encode(each, media.PARQUET) for each in slices], decode_parquet
+        )
+        yield kafka_ratio(
+            cluster, "arrow", [encode(each, media.ARROW) for each in slices], decode_arrow, goal=""
+        )
 
 
-def kafka_ratio(cluster, kind, values, decode):
+def kafka_ratio(cluster, kind, values, decode, **options):
     cluster.send(kind, values)
     rows = decode(values)
 
     def floor():
-        options = {"bootstrap.servers": cluster.brokers, "group.id": "floor", "enable.auto.commit": False}
-        with closing(Consumer(options | {"fetch.queue.backoff.ms": 10})) as consumer:
+        client = {"bootstrap.servers": cluster.brokers, "group.id": "floor", "enable.auto.commit": False}
+        with closing(Consumer(client | {"fetch.queue.backoff.ms": 10})) as consumer:
             consumer.get_watermark_offsets(TopicPartition(kind, 0))
             consumer.assign([TopicPartition(kind, partition, 0) for partition in range(PARTITIONS)])
             start, left = time.perf_counter(), len(values)
@@ -141,7 +158,7 @@ def kafka_ratio(cluster, kind, values, decode):
 
     source = {"type": "kafka", "brokers": cluster.brokers, "topic": kind, "format": kind}
     name = f"Kafka source, {len(values):,} {kind} messages"
-    return against_floor(name, source, rows, floor)
+    return against_floor(name, source, rows, floor, **options)
 
 
 def large_folder(count=100_000):

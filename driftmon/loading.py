@@ -88,7 +88,7 @@ class DataSet:
         for file in self._files:
             for batch, times in reader.read_file(file, siblings=self._files, optional=optional):
                 with _blaming(file):
-                    counted.update(batch, times)
+                    counted.adopt(batch, times)
                 if on_times and times is not None:
                     on_times(times)
                 if progress:

@@ -151,11 +151,11 @@ class _PreparedBatch:
             return groups if rows is None else regrouped[id(rows)]
 
         layout = wanted.layout
-        table = np.empty((len(wanted.table), len(JOB)), np.int64)
+        table = np.empty((len(wanted.table), JOB.itemsize // 8), np.int64)
         table[:, :3], table[:, 3:] = wanted.table, groups.addresses
         if self._owners and wanted is not self.blueprint.joints:
-            for number, rows in self._owners.items():
-                table[number, 3:] = groups_of(rows).addresses
+            for number, owners in self._owners.items():
+                table[number, 3:] = groups_of(owners).addresses
         jobs = table.view(JOB)[:, 0]
         earlier = np.zeros((len(jobs), groups.count), np.int64)
         for group, counts in enumerate(known):

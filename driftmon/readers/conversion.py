@@ -61,6 +61,11 @@ class Conversion:
         absent = {name.casefold(): name for name in sorted(known.difference(header))}
         return [name if name in known else absent.pop(name.casefold(), name) for name in header]
 
+    def has_read(self, original: str) -> bool:
+        """Whether a column's type is settled, or of no account."""
+        role = self.roles.of(original)
+        return not role.is_needed or role.is_time or self._columns.reading(role.name) is not None
+
     def text_type(self, original: str) -> pa.DataType | None:
         """The type to decode a column of CSV as; None if it need not be decoded."""
         role = self.roles.of(original)

@@ -13,7 +13,7 @@ from driftmon.readers.conversion import Conversion
 from driftmon.readers.delimited import DelimitedDecoder
 from driftmon.readers.files import DataFile
 from driftmon.readers.json_text import JsonDecoder, is_line_based
-from driftmon.readers.layout import Layout, detect_layout
+from driftmon.readers.layout import Layout, detect_layout, goes_on_alike
 from driftmon.readers.media import Bytes, Format
 from driftmon.readers.rows import Piece
 from driftmon.readers.settings import ReadSettings
@@ -82,12 +82,28 @@ class Decoder:
         if kind == "json":
             return self._json.body(body, budget)
         text = self._as_utf8(Content(pa.BufferReader(body), bytes(body[: streams.HEAD_BYTES]), None, True))
-        return _delimited(text, self._body_layout(text.head, conversion), conversion, 0, None, budget)
+        return _delimited(text, self._layout(text.head, conversion), conversion, 0, None, budget)
 
     def bodies(self, bodies: Sequence[bytes], kind: Format, budget: Budget) -> Iterator[Piece]:
         if kind == "json":
             return self._json.bodies(bodies, budget)
         return _numbered(arrow_ipc.joined(read_arrow(bodies, budget)))
+
+    def joined_tables(self, bodies: Sequence[bytes], conversion: Conversion) -> Iterator[bytes]:
+        """Runs of CSV bodies with one header, or with none, each as one body."""
+        run: list[bytes] = []
+        layout = None
+        for body in bodies:
+            if layout and body.startswith(layout.preamble) and _can_join(body, layout):
+                run.append(body[len(layout.preamble) :])
+                continue
+            if run:
+                yield _one_table(run)
+            is_plain = streams.is_utf8(self._settings.encoding) and not streams.codec_of(body)
+            layout = self._layout(body[: streams.HEAD_BYTES], conversion) if is_plain else None
+            run, layout = [body], layout if layout and _can_join(body, layout) else None
+        if run:
+            yield _one_table(run)
 
     def _binary_file(
         self, kind: Format, content: Content, conversion: Conversion
@@ -110,18 +126,24 @@ class Decoder:
         return Content(stream, head, content.codec, seekable=False)
 
     def _layout(self, head: bytes, conversion: Conversion) -> Layout | None:
-        return detect_layout(head, self._settings, conversion.known_names())
-
-    def _body_layout(self, head: bytes, conversion: Conversion) -> Layout | None:
-        """Requests mostly repeat the last header, and working it out would cost more than their rows."""
+        """Files and requests mostly repeat the last header, and working it out costs thousands of rows."""
         last = self._last_layout
-        if last and head.startswith(last.preamble):
-            return last
-        layout = self._layout(head, conversion)
-        is_usual = layout and layout.delimiter == "," and layout.decimal != "," and layout.first_line == 2
-        if layout and is_usual and layout.preamble.endswith(b"\n"):
-            self._last_layout = layout
-        return layout
+        if last is None or not goes_on_alike(head, last, self._settings):
+            last = self._last_layout = detect_layout(head, self._settings, conversion.known_names())
+        return last
+
+
+def _can_join(body: bytes, layout: Layout) -> bool:
+    """An open quote would swallow the next body's rows, and blank lines are values of a lone column."""
+    has_whole_header = layout.preamble[-1:] in b"\n"
+    is_open = quoting.is_in_quotes(body, len(body), layout.delimiter)
+    return has_whole_header and len(layout.names) > 1 and not is_open and not layout.padded_quotes
+
+
+def _one_table(parts: list[bytes]) -> bytes:
+    return (
+        b"".join(part if part.endswith(b"\n") else part + b"\n" for part in parts) if parts[1:] else parts[0]
+    )
 
 
 def _delimited(

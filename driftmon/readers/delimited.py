@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 Types = dict[str, pa.DataType]
+_Expectation = tuple[Types, str | None]
+"""The columns' types and the decimal mark."""
 
 
 class DelimitedDecoder:
@@ -47,16 +49,23 @@ class DelimitedDecoder:
 
     def decode(self, chunks: Iterable[Chunk], budget: Budget | None = None) -> Iterator[Piece]:
         # The types are looked up as each job is made, on the thread that learns them.
-        return streams.run_ahead(
-            partial(self._decode, chunk, self._types(), self._conversion.style.decimal, budget)
-            for chunk in chunks
-        )
+        jobs = (partial(self._attempt, chunk, self._expectation()) for chunk in chunks)
+        is_known = all(map(self._conversion.has_read, self._names))
+        for chunk, (_, decimal), piece in streams.run_ahead(jobs, first_alone=not is_known):
+            if decimal != self._conversion.style.decimal:  # An earlier chunk has shown it meanwhile.
+                _, _, piece = self._attempt(chunk, self._expectation())
+            if budget is not None:
+                budget.spend(rows=len(piece.batch), values=len(piece.batch) * len(self._names))
+            yield piece
 
-    def _types(self) -> Types:
+    def _expectation(self) -> _Expectation:
         types = {name: kind for name in self._names if (kind := self._conversion.text_type(name)) is not None}
-        return types or {self._names[0]: pa.string()}
+        return types or {self._names[0]: pa.string()}, self._conversion.style.decimal
 
-    def _decode(self, chunk: Chunk, types: Types, decimal: str | None, budget: Budget | None) -> Piece:
+    def _attempt(self, chunk: Chunk, expected: _Expectation) -> tuple[Chunk, _Expectation, Piece]:
+        return chunk, expected, self._decode(chunk, *expected)
+
+    def _decode(self, chunk: Chunk, types: Types, decimal: str | None) -> Piece:
         if chunk.is_last:
             chunk = self._without_footer(chunk)
         batch = self._by_arrow(chunk, types, decimal)
@@ -64,8 +73,6 @@ class DelimitedDecoder:
             batch = self._by_arrow(streams.chunk_of(self._without_filler(chunk.data)), types, decimal)
         if batch is None:
             batch = self._by_python(chunk, types)
-        if budget is not None:
-            budget.spend(rows=len(batch), values=len(batch) * len(self._names))
         if self._unnamed_tail:
             batch = batch.select([name for name in types if not self._is_padding(name, batch[name])])
         return Piece(batch, "csv", partial(self._locate, chunk))

@@ -57,7 +57,8 @@ class JsonDecoder:
         self._expected = _Expected(pa.schema([]))
 
     def lines(self, chunks: Iterable[Chunk], budget: Budget | None = None) -> Iterator[Piece]:
-        return streams.run_ahead(partial(self._decode, chunk, budget or Budget()) for chunk in chunks)
+        jobs = (partial(self._decode, chunk, budget or Budget()) for chunk in chunks)
+        return streams.run_ahead(jobs, first_alone=not self._expected.width)
 
     def documents(self, stream: pa.NativeFile, budget: Budget | None = None) -> Iterator[Piece]:
         blocks = codecs.iterdecode(iter(partial(stream.read, _DOCUMENT_BLOCK_BYTES), b""), "utf-8")

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from driftmon.errors import InputError, LimitError
@@ -20,6 +20,7 @@ from driftmon.readers.streams import HEAD_BYTES
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
 _SAMPLE_LINES = 100
+_TELLING_LINES = 2
 _SAMPLE_CELLS = 20_000
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _EXCEL_HINT = re.compile(r'"?sep=([ -~\t])"?\s*', re.IGNORECASE)
@@ -63,8 +64,20 @@ def detect_layout(head: bytes, settings: ReadSettings, known: Collection[str]) -
     return Layout(delimiter, tuple(names), decimal, padded, bom + preamble.encode())
 
 
-def _sample_lines(head: bytes, start: int) -> list[str]:
-    lines = [found[0] for found in islice(_LINE.finditer(head, start), _SAMPLE_LINES)]
+def goes_on_alike(head: bytes, layout: Layout, settings: ReadSettings) -> bool:
+    """Whether text has a layout's header, and below it rows that would show nothing else."""
+    if not layout.preamble.endswith(b"\n") or layout.padded_quotes or not head.startswith(layout.preamble):
+        return False
+    lines = _sample_lines(head, len(layout.preamble), _TELLING_LINES)
+    rows = [row for _, row in _sample_rows(lines, layout.delimiter, 0)]
+    decimal = settings.decimal or telling_decimal(chain.from_iterable(rows))
+    is_padded = f"{layout.delimiter} " in "".join(lines)
+    # A row of units has no number.
+    return decimal == layout.decimal and not is_padded and any(map(is_number_text, rows[0]))
+
+
+def _sample_lines(head: bytes, start: int, count: int = _SAMPLE_LINES) -> list[str]:
+    lines = [found[0] for found in islice(_LINE.finditer(head, start), count)]
     if len(head) >= HEAD_BYTES and start + sum(map(len, lines)) == len(head):
         lines.pop()
         if not lines:

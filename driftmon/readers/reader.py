@@ -105,7 +105,8 @@ class Reader:
         with as_input_errors():
             if kind in ("json", "arrow"):
                 return self._convert_all(conversion, self._decoder.bodies(bodies, kind, budget))
-            return [rows for body in bodies for rows in self._read_body(body, kind, budget)]
+            wholes = self._decoder.joined_tables(bodies, conversion) if kind == "csv" else bodies
+            return [rows for body in wholes for rows in self._read_body(body, kind, budget)]
 
     def read_records(self, records: Sequence[Mapping[str, Any]]) -> list[Rows]:
         with as_input_errors():

@@ -74,7 +74,7 @@ class _Rejoined:
 
 def peek(stream: pa.NativeFile, seekable: bool) -> tuple[bytes, pa.NativeFile]:
     """The first bytes, and a stream that still starts with them."""
-    head = read(stream, HEAD_BYTES)
+    head = read(stream, min(HEAD_BYTES, stream.size()) if seekable else HEAD_BYTES)
     if not seekable:
         return head, pa.PythonFile(_Rejoined(head, stream), mode="r")
     stream.seek(0)
@@ -96,7 +96,7 @@ class Content(NamedTuple):
 
 def open_content(file: DataFile) -> Content:
     seekable = file.size is not None
-    head, stream = peek(file.open(), seekable)
+    head, stream = peek(file.open(), seekable) if file.held is None else (file.held, file.open())
     if codec := codec_of(head):
         head, stream = peek(pa.CompressedInputStream(stream, codec), seekable=False)
     return Content(stream, head, codec, seekable and not codec)
@@ -196,22 +196,29 @@ def run_ahead(
 ) -> Iterator[_Result]:
     """The jobs' results in order. Later jobs run on other threads while the caller works on a result.
 
-    The first may run alone: it may be the only one, and what it shows decides how the others are set up.
+    The first may run alone, where what it shows decides how the others are set up.
     """
     jobs = iter(jobs)
     for job in islice(jobs, first_alone):
         yield job()
-    if (second := next(jobs, None)) is None:
+    if len(following := list(islice(jobs, 2))) < 2:
+        yield from (job() for job in following)
         return
     threads = threads or min(pa.cpu_count(), _MOST_THREADS)
     running: deque[Future[_Result]] = deque()
     with ThreadPoolExecutor(threads, "decode") as pool:
-        for job in chain([second], jobs):
+        for job in chain(_emptying(following), jobs):
             running.append(pool.submit(job))
             if len(running) > threads:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def _emptying(items: list[_Result]) -> Iterator[_Result]:
+    """Keeps none alive once it has been handed on."""
+    while items:
+        yield items.pop(0)
 
 
 def whole_records(stream: pa.NativeFile, records_end: Callable[[bytes], int], start: int, most: int) -> int:

@@ -28,9 +28,14 @@ class Fingerprints:
         self._probes = _LOCAL_PROBES if file.filesystem is None else _STORE_PROBES
         content = open_content(file)
         self.is_compressed = content.codec is not None
+        self._head = b"" if self.is_compressed else content.head
         self.start = content.head[:_SAMPLE_BYTES]
         """The first bytes, decompressed."""
+        is_whole = len(self._head) == file.size
+        self.readable = file._replace(held=self._head) if is_whole else file
+        """The file for a reader, who need not fetch a small one again."""
         self._stored = file.open() if self.is_compressed else content.stream
+        self._digests: dict[int, str | None] = {}
 
     def __enter__(self) -> "Fingerprints":
         return self
@@ -39,8 +44,8 @@ class Fingerprints:
         self._stored.close()
 
     def read(self, offset: int, count: int) -> bytes:
-        if offset + count <= len(self.start) and not self.is_compressed:
-            return self.start[offset : offset + count]
+        if offset + count <= len(self._head):
+            return self._head[offset : offset + count]
         return bytes(self._stored.read_at(count, min(offset, self._stored.size())))
 
     def heads(self, length: int | None = None) -> list[str]:
@@ -51,7 +56,9 @@ class Fingerprints:
 
     def digest(self, length: int) -> str | None:
         """Of the first `length` bytes as they are stored; None if there are fewer."""
-        return self._sample(self.read, length)
+        if length not in self._digests:
+            self._digests[length] = self._sample(self.read, length)
+        return self._digests[length]
 
     def decompressed_digest(self, length: int) -> str | None:
         """What `digest` gave before the file was compressed."""

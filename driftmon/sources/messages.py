@@ -13,6 +13,7 @@ from driftmon.sources.sifting import sift
 from driftmon.sources.topic import Message
 
 _JOB_MESSAGES = 4_000
+_MEDIA_TYPES = {"json": media.JSON, "csv": media.CSV, "arrow": media.ARROW, "parquet": media.PARQUET}
 
 
 class MessageDecoder:
@@ -43,8 +44,6 @@ class MessageDecoder:
             return []
         if self._avro:
             return self._reader.read_records([self._avro.decode(value) for value in values])
-        if self._format == "arrow":
-            return self._reader.read_bodies(values, media.ARROW)
-        if values[0][0] == 0:  # JSON from a schema registry's serialiser
+        if self._format == "json" and values[0][0] == 0:  # from a schema registry's serialiser
             values = [value[FRAME_BYTES:] if value[0] == 0 else value for value in values]
-        return self._reader.read_bodies(values, media.JSON)
+        return self._reader.read_bodies(values, _MEDIA_TYPES[self._format])

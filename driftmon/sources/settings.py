@@ -73,7 +73,7 @@ class KafkaSettings(Settings):
     type: Literal["kafka"]
     brokers: Annotated[str, BeforeValidator(_join), Field(min_length=1)]
     topic: str
-    format: Literal["json", "avro", "arrow"] = "json"
+    format: Literal["json", "csv", "avro", "arrow", "parquet"] = "json"
     start: Literal["earliest", "latest"] = "earliest"
     schema_registry: RegistrySettings | None = None
     options: dict[str, SecretStr] = Field(default_factory=dict)
