@@ -85,14 +85,13 @@ class DataSet:
     ) -> PanedProfile:
         counted = PanedProfile(self._monitor, self._grid)
         optional = ("time_column", "where") if self._is_reference else () if self._grid else ("time_column",)
-        for file in self._files:
-            for batch, times in reader.read_file(file, siblings=self._files, optional=optional):
-                with _blaming(file):
-                    counted.adopt(batch, times)
-                if on_times and times is not None:
-                    on_times(times)
-                if progress:
-                    progress(batch.num_rows)
+        for file, (batch, times) in reader.read_files(self._files, optional):
+            with _blaming(file):
+                counted.adopt(batch, times)
+            if on_times and times is not None:
+                on_times(times)
+            if progress:
+                progress(batch.num_rows)
         return counted
 
 

@@ -8,5 +8,6 @@ def warm_up() -> None:
     """Compile every counting and scoring kernel, or load it from the cache."""
     warm.warm_up()
     # Each column leads to kernels of its own: repeated fractions, a density, and a change.
-    table = {"name": ["a", "b"] * 10, "amount": [0.25, 0.75] * 10, "size": [step / 3 for step in range(20)]}
-    compare(table, {**table, "name": ["c", "d"] * 10}, {"pairs": [["name", "amount"]]}).to_dict()
+    table = {"name": ["a", "b"] * 100, "amount": [0.25, 0.75] * 100, "size": [n / 3 for n in range(200)]}
+    pairs = [["name", "amount"], ["amount", "size"]]
+    compare(table, {**table, "name": ["c", "d"] * 100}, {"pairs": pairs}).to_dict()

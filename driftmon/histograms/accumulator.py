@@ -32,7 +32,7 @@ class _Pace(NamedTuple):
     """How many waiting rows are counted together."""
 
 
-_PLAIN = _Pace(1 << 13, 1 << 16)
+_PLAIN = _Pace(3 << 13, 1 << 16)
 _SEGMENTED = _Pace(1 << 18, 1 << 19)
 """Longer, because each segment of each column has that cost."""
 _ROWS_WORTH_A_THREAD = 1 << 13
@@ -75,7 +75,7 @@ class Accumulator:
             schema = chunk.batch.schema
             if self._schema is None or not schema.equals(self._schema):
                 self._admit(_column_names(chunk.batch, self.plan), schema)
-            if rows >= self._pace.rows_worth_counting:
+            if rows >= self._pace.rows_worth_counting or 8 * rows * len(self._names) >= _WAITING_BYTES:
                 self._count(chunk)
             else:
                 self._wait(chunk)

@@ -1,8 +1,10 @@
 """From the pieces of one file or body to rows that are ready to count."""
 
 import difflib
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import reduce
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,7 +13,7 @@ from driftmon.errors import InputError
 from driftmon.readers import arrays
 from driftmon.readers.columns import Columns, TurnsWithin
 from driftmon.readers.dates import INSTANT
-from driftmon.readers.errors import quoted
+from driftmon.readers.errors import AmbiguousError, quoted
 from driftmon.readers.event_time import EventTime
 from driftmon.readers.files import PartitionKey
 from driftmon.readers.memory import TEMPORAL_FORMS, Memory
@@ -86,6 +88,24 @@ class Conversion:
             return [self.convert(piece._replace(may_split=True), partition)]
         except TurnsWithin as turns:
             return [self.convert(part, partition) for part in piece.split(turns.rows)]
+
+    def convert_after_looking(
+        self,
+        piece: Piece,
+        following: Iterable[Piece],
+        partition: Sequence[PartitionKey] = (),
+        elsewhere: Callable[["Conversion"], Iterable[Piece]] = lambda _: (),
+    ) -> list[Rows]:
+        """Convert an ambiguous piece once other rows have shown how; raise if none does."""
+        scout = Conversion(self.roles, Memory(self._memory.saved), "", is_file=True, strict=False)
+        scout.style.point = self.style.point
+        for other in chain([piece], following, elsewhere(scout)):
+            with suppress(InputError):
+                scout.convert(other, partition)
+            if self.style.adopt(scout.style):
+                with suppress(AmbiguousError):
+                    return self.convert_in_parts(piece, partition)
+        return self.convert_in_parts(piece, partition)
 
     def convert(self, piece: Piece, partition: Sequence[PartitionKey] = ()) -> Rows:
         raw, plan = self.roles.arrange(piece, self._memory.readings)

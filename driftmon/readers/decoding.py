@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 
 import pyarrow as pa
 
@@ -12,12 +13,13 @@ from driftmon.readers.budget import Budget
 from driftmon.readers.conversion import Conversion
 from driftmon.readers.delimited import DelimitedDecoder
 from driftmon.readers.files import DataFile
+from driftmon.readers.joining import join_alike
 from driftmon.readers.json_text import JsonDecoder, is_line_based
 from driftmon.readers.layout import Layout, detect_layout, goes_on_alike
 from driftmon.readers.media import Bytes, Format
 from driftmon.readers.rows import Piece
 from driftmon.readers.settings import ReadSettings
-from driftmon.readers.streams import Content
+from driftmon.readers.streams import Content, Fetched
 from driftmon.readers.untrusted_arrow import read_arrow
 
 RecordsEnd = Callable[[bytes | bytearray], int]
@@ -29,12 +31,17 @@ class Decoder:
     def __init__(self, settings: ReadSettings) -> None:
         self._settings = settings
         self._json = JsonDecoder()
-        self._last_layout: Layout | None = None
+        self._last: tuple[bytes, Layout | None] = (b"", None)
 
     def file(
-        self, file: DataFile, conversion: Conversion, start: int = 0, end: int | None = None
+        self,
+        file: DataFile,
+        fetched: Fetched | None,
+        conversion: Conversion,
+        start: int = 0,
+        end: int | None = None,
     ) -> Iterator[Piece]:
-        content = streams.open_content(file)
+        content = streams.open_content(file, fetched)
         with content.stream:
             if not content.head:
                 return
@@ -50,8 +57,10 @@ class Decoder:
             else:
                 yield from self._json.documents(text.stream)
 
-    def records_end(self, file: DataFile, conversion: Conversion, start: int, most: int) -> int | None:
-        content = streams.open_content(file)
+    def records_end(
+        self, file: DataFile, fetched: Fetched | None, conversion: Conversion, start: int, most: int
+    ) -> int | None:
+        content = streams.open_content(file, fetched)
         with content.stream:
             head = content.head
             if not content.seekable or not streams.is_utf8(self._settings.encoding):
@@ -91,19 +100,17 @@ class Decoder:
 
     def joined_tables(self, bodies: Sequence[bytes], conversion: Conversion) -> Iterator[bytes]:
         """Runs of CSV bodies with one header, or with none, each as one body."""
-        run: list[bytes] = []
-        layout = None
-        for body in bodies:
-            if layout and body.startswith(layout.preamble) and _can_join(body, layout):
-                run.append(body[len(layout.preamble) :])
-                continue
-            if run:
-                yield _one_table(run)
-            is_plain = streams.is_utf8(self._settings.encoding) and not streams.codec_of(body)
-            layout = self._layout(body[: streams.HEAD_BYTES], conversion) if is_plain else None
-            run, layout = [body], layout if layout and _can_join(body, layout) else None
-        if run:
-            yield _one_table(run)
+        start = 0
+        while start < len(bodies):
+            first = bodies[start]
+            is_plain = streams.is_utf8(self._settings.encoding) and not streams.codec_of(first)
+            is_last = start + 1 == len(bodies)
+            layout = (
+                self._layout(first[: streams.HEAD_BYTES], conversion) if is_plain and not is_last else None
+            )
+            count, tables = join_alike(islice(bodies, start, None), layout) if layout else (1, [first])
+            yield from tables
+            start += count
 
     def _binary_file(
         self, kind: Format, content: Content, conversion: Conversion
@@ -127,23 +134,11 @@ class Decoder:
 
     def _layout(self, head: bytes, conversion: Conversion) -> Layout | None:
         """Files and requests mostly repeat the last header, and working it out costs thousands of rows."""
-        last = self._last_layout
-        if last is None or not goes_on_alike(head, last, self._settings):
-            last = self._last_layout = detect_layout(head, self._settings, conversion.known_names())
-        return last
-
-
-def _can_join(body: bytes, layout: Layout) -> bool:
-    """An open quote would swallow the next body's rows, and blank lines are values of a lone column."""
-    has_whole_header = layout.preamble[-1:] in b"\n"
-    is_open = quoting.is_in_quotes(body, len(body), layout.delimiter)
-    return has_whole_header and len(layout.names) > 1 and not is_open and not layout.padded_quotes
-
-
-def _one_table(parts: list[bytes]) -> bytes:
-    return (
-        b"".join(part if part.endswith(b"\n") else part + b"\n" for part in parts) if parts[1:] else parts[0]
-    )
+        last_head, layout = self._last
+        if layout is None or not (head is last_head or goes_on_alike(head, layout, self._settings)):
+            layout = detect_layout(head, self._settings, conversion.known_names())
+        self._last = head, layout
+        return layout
 
 
 def _delimited(

@@ -40,8 +40,6 @@ class DataFile(NamedTuple):
     modified: int = 0
     partition: tuple[PartitionKey, ...] = ()
     scheme: str = ""
-    held: bytes | None = None
-    """All its bytes, if they have been read already."""
 
     @property
     def name(self) -> str:
@@ -53,8 +51,6 @@ class DataFile(NamedTuple):
 
     def open(self) -> pa.NativeFile:
         """The bytes as they are stored, still compressed. Seekable unless `size` is None."""
-        if self.held is not None:
-            return pa.BufferReader(self.held)
         if self.filesystem is not None:
             return self.filesystem.open_input_file(self.path)
         if self.size is None:

@@ -66,14 +66,15 @@ def detect_layout(head: bytes, settings: ReadSettings, known: Collection[str]) -
 
 def goes_on_alike(head: bytes, layout: Layout, settings: ReadSettings) -> bool:
     """Whether text has a layout's header, and below it rows that would show nothing else."""
-    if not layout.preamble.endswith(b"\n") or layout.padded_quotes or not head.startswith(layout.preamble):
+    if layout.preamble[-1:] not in b"\n" or layout.padded_quotes or not head.startswith(layout.preamble):
         return False
     lines = _sample_lines(head, len(layout.preamble), _TELLING_LINES)
     rows = [row for _, row in _sample_rows(lines, layout.delimiter, 0)]
     decimal = settings.decimal or telling_decimal(chain.from_iterable(rows))
     is_padded = f"{layout.delimiter} " in "".join(lines)
-    # A row of units has no number.
-    return decimal == layout.decimal and not is_padded and any(map(is_number_text, rows[0]))
+    # A row of units or of names has no number.
+    is_data = len(rows[0]) == len(layout.names) and any(map(is_number_text, set(rows[0]) - {*layout.names}))
+    return decimal == layout.decimal and not is_padded and is_data
 
 
 def _sample_lines(head: bytes, start: int, count: int = _SAMPLE_LINES) -> list[str]:

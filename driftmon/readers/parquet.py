@@ -20,6 +20,7 @@ MOST_BATCH_ROWS = 1 << 17
 _BATCH_BYTES = 32 << 20
 _BUFFER_BYTES = 1 << 18
 _PROBE_ROWS = 4096
+_VALUES_WORTH_THREADS = 1 << 19
 
 
 def require_footer(source: pa.NativeFile) -> None:
@@ -52,14 +53,18 @@ def read_group(
     file: pq.ParquetFile, group: int, rows: int, names: list[str] | None = None
 ) -> Iterator[pa.RecordBatch]:
     """Given several row groups at once, pyarrow holds on to memory and cannot join nested dictionaries."""
-    return map(validated, file.iter_batches(rows, [group], names))
+    return map(validated, file.iter_batches(rows, [group], names, use_threads=_is_large(file.metadata)))
+
+
+def _is_large(metadata: pq.FileMetaData) -> bool:
+    return bool(metadata.num_rows * metadata.num_columns >= _VALUES_WORTH_THREADS)
 
 
 def read_file(source: pa.NativeFile, is_needed: Callable[[str], bool]) -> Iterator[pa.RecordBatch]:
     require_footer(source)
     metadata = read_metadata(source)
     batches = _read_groups(source, metadata, is_needed)
-    if metadata.num_rows <= _PROBE_ROWS:
+    if not _is_large(metadata):
         return batches
     ahead = run_ahead(repeat(partial(next, batches, None)), threads=1, first_alone=False)
     return takewhile(lambda batch: batch is not None, ahead)
@@ -77,7 +82,7 @@ def _read_groups(
     can_pick = len(set(schema.names)) == len(schema) and not any("." in name for name in schema.names)
     names = [field.name for field in needed] if can_pick and len(needed) < len(schema) else None
     texts = [field.name for field in needed if field.type in (pa.string(), pa.large_string()) and can_pick]
-    repetitive, text_bytes = _probe(plain, texts) if texts and first.num_rows > _PROBE_ROWS else ([], 0)
+    repetitive, text_bytes = _probe(plain, texts, first.num_rows)
     row_bytes = max(first.total_byte_size // max(first.num_rows, 1), 8 * metadata.num_columns, text_bytes, 1)
     rows = min(max(_BATCH_BYTES // row_bytes, 64), MOST_BATCH_ROWS)
     file = open_file(source, metadata, repetitive) if repetitive else plain
@@ -97,8 +102,12 @@ def _read_groups(
                 done = max(done - len(batch), 0)
 
 
-def _probe(file: pq.ParquetFile, texts: list[str]) -> tuple[list[str], int]:
+def _probe(file: pq.ParquetFile, texts: list[str], rows: int) -> tuple[list[str], int]:
     """The text columns that repeat enough to be cheaper as dictionaries, and a row's bytes in the others."""
+    if not texts or rows <= _PROBE_ROWS:
+        return [], 0
+    if rows <= 8 * _PROBE_ROWS:  # Looking would cost more than a wrong guess.
+        return texts, 0
     batch = next(read_group(file, 0, _PROBE_ROWS, texts), None)
     if batch is None:
         return [], 0

@@ -20,7 +20,7 @@ def records_end(data: bytes | bytearray, delimiter: str) -> int:
         return cut
     codes = np.frombuffer(data, np.uint8, cut)
     line_ends = np.flatnonzero(codes == codes[-1])
-    outside = line_ends[~_in_quotes_at(codes, line_ends, delimiter)]
+    outside = line_ends[~in_quotes_at(codes, line_ends, delimiter)]
     return int(outside[-1]) + 1 if len(outside) else 0
 
 
@@ -28,10 +28,10 @@ def is_in_quotes(data: bytes | bytearray, offset: int, delimiter: str) -> bool:
     last = data.rfind(b'"', 0, offset)
     if last < 0 or (last > 0 and data[last - 1] not in f'{delimiter}"\r\n'.encode()):
         return False
-    return bool(_in_quotes_at(np.frombuffer(data, np.uint8, offset), np.array([offset]), delimiter)[0])
+    return bool(in_quotes_at(np.frombuffer(data, np.uint8, offset), np.array([offset]), delimiter)[0])
 
 
-def _in_quotes_at(codes: np.ndarray, offsets: np.ndarray, delimiter: str) -> np.ndarray:
+def in_quotes_at(codes: np.ndarray, offsets: np.ndarray, delimiter: str) -> np.ndarray:
     """An even run of quotes changes nothing. An odd one that follows a separator opens or closes a quoted
     field. Any other odd one closes it or is plain text, and so leaves us outside whatever came before."""
     quotes = np.flatnonzero(codes == _QUOTE)

@@ -1,8 +1,7 @@
 """The one reader behind every command and source."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from itertools import chain, islice, tee
+from itertools import repeat, tee
 from typing import Any
 
 import pyarrow as pa
@@ -17,16 +16,14 @@ from driftmon.readers.conversion import Conversion
 from driftmon.readers.decoding import Decoder
 from driftmon.readers.errors import AmbiguousError, as_input_errors, quoted
 from driftmon.readers.expectation import expected_reading
-from driftmon.readers.files import DataFile, PartitionKey
+from driftmon.readers.file_reader import FileReader, in_turn
+from driftmon.readers.files import DataFile
 from driftmon.readers.media import CONTENT_ENCODINGS, Bytes, Format, format_of
 from driftmon.readers.memory import Memory
 from driftmon.readers.records import piece_of_records
 from driftmon.readers.roles import Roles
 from driftmon.readers.rows import Piece, Rows
 from driftmon.readers.settings import InputSettings
-
-# A pipe cannot be read twice, so this many of its pieces are held while looking for a telling row.
-_MOST_HELD_PIECES = 64
 
 
 class Reader:
@@ -53,46 +50,19 @@ class Reader:
         self._memory.expect({name: reading for name, reading in found.items() if reading})
         self._memory.note_blank(name for name in columns if isinstance(columns[name], EmptyColumn))
 
-    def read_file(
-        self,
-        file: DataFile,
-        start: int = 0,
-        end: int | None = None,
-        siblings: Sequence[DataFile] = (),
-        optional: Container[str] = (),
-    ) -> Iterator[Rows]:
-        """Stream a file, or the records between two offsets of a line-based one, once decompressed.
+    def open(self, file: DataFile, optional: Container[str] = ()) -> FileReader:
+        """The file may lack the columns of the `optional` keys, `time_column` and `where`.
 
-        What this file leaves ambiguous, its `siblings` may tell. It may lack the columns of the `optional`
-        keys, `time_column` and `where`, as a training set does: its rows are then undated, or all kept.
+        A training set often does: its rows are then undated, or all kept.
         """
-        source = f"{file.name} (counting lines from byte {start})" if start else file.name
-        conversion = Conversion(self._roles, self._memory, source, is_file=True, optional=optional)
-        with as_input_errors(source):
-            pieces = self._decoder.file(file, conversion, start, end)
-            while (piece := next(pieces, None)) is not None:
-                if not len(piece.batch):
-                    continue
-                try:
-                    rows = conversion.convert_in_parts(piece, file.partition)
-                except AmbiguousError:
-                    held: Iterable[Piece] = ()
-                    if file.size is None:
-                        pieces, ahead = tee(pieces)
-                        held = islice(ahead, _MOST_HELD_PIECES)
-                    others = [other for other in (file, *siblings) if other.size is not None]
-                    rows = self._convert_after_looking(conversion, piece, held, others, file.partition)
-                conversion.settle()
-                yield from rows
-            conversion.finish()
+        return FileReader(file, self._roles, self._memory, self._decoder, optional)
 
-    def records_end(self, file: DataFile, start: int, most: int) -> int | None:
-        """The offset past the last whole record within about `most` bytes of `start`.
-
-        None unless the file is uncompressed UTF-8 CSV or JSON Lines, which can be read as they grow.
-        """
-        with as_input_errors(file.name):
-            return self._decoder.records_end(file, self._conversion(file.name, is_file=True), start, most)
+    def read_files(
+        self, files: Sequence[DataFile], optional: Container[str] = ()
+    ) -> Iterator[tuple[DataFile, Rows]]:
+        """In order. What one file leaves ambiguous, the others may tell."""
+        for opened in in_turn(self.open(file, optional) for file in files):
+            yield from zip(repeat(opened.file), opened.rows(siblings=files))
 
     def read_body(self, body: Bytes, media_type: str, content_encoding: str | None = None) -> list[Rows]:
         """Read untrusted bytes: within the limits, and fully validated."""
@@ -125,46 +95,22 @@ class Reader:
         conversion = self._conversion()
         return self._convert_all(conversion, self._decoder.body(body, kind, conversion, budget))
 
-    def _conversion(self, source: str = "incoming rows", is_file: bool = False) -> Conversion:
-        return Conversion(self._roles, self._memory, source, is_file=is_file)
+    def _conversion(self) -> Conversion:
+        return Conversion(self._roles, self._memory, "incoming rows", is_file=False)
 
     def _convert_all(self, conversion: Conversion, pieces: Iterable[Piece]) -> list[Rows]:
         """All or nothing: input that is refused settles nothing."""
         converted: list[Rows] = []
         pieces = iter(pieces)
-        for piece in pieces:
+        while (piece := next(pieces, None)) is not None:
             if len(piece.batch):
                 try:
                     converted += conversion.convert_in_parts(piece)
                 except AmbiguousError:
-                    rest = list(pieces)
-                    converted += self._convert_after_looking(conversion, piece, rest)
-                    return converted + self._convert_all(conversion, rest)
+                    pieces, ahead = tee(pieces)
+                    converted += conversion.convert_after_looking(piece, ahead)
         conversion.finish()
         return converted
-
-    def _convert_after_looking(
-        self,
-        conversion: Conversion,
-        piece: Piece,
-        held: Iterable[Piece],
-        files: Sequence[DataFile] = (),
-        partition: Sequence[PartitionKey] = (),
-    ) -> list[Rows]:
-        """Convert an ambiguous piece once other rows have shown how; raise if none does."""
-        scout = Conversion(self._roles, Memory(self.memory), "", is_file=True, strict=False)
-        scout.style.point = conversion.style.point
-        for other in chain([piece], held, *(self._readable_pieces(file, scout) for file in files)):
-            with suppress(InputError):
-                scout.convert(other, partition)
-            if conversion.style.adopt(scout.style):
-                with suppress(AmbiguousError):
-                    return conversion.convert_in_parts(piece, partition)
-        return conversion.convert_in_parts(piece, partition)
-
-    def _readable_pieces(self, file: DataFile, scout: Conversion) -> Iterator[Piece]:
-        with suppress(InputError), as_input_errors():
-            yield from self._decoder.file(file, scout)
 
 
 def _decompressed(body: Bytes, content_encoding: str | None) -> Bytes:

@@ -1,6 +1,6 @@
 """How text spells a missing value, true and false; and text without the marks of having been saved as CSV."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -72,7 +72,12 @@ def _booleans(text: pa.Array) -> pa.Array:
 
 
 def _as_null(spellings: tuple[str, ...], text: pa.Array) -> pa.Array:
-    return null_where(pc.is_in(text, text_array(spellings)), text)
+    return null_where(pc.is_in(text, options=_among(spellings)), text)
+
+
+@lru_cache(maxsize=256)
+def _among(spellings: tuple[str, ...]) -> pc.SetLookupOptions:
+    return pc.SetLookupOptions(text_array(spellings))
 
 
 def _neat(text: pa.Array) -> pa.Array:

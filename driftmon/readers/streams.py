@@ -21,6 +21,7 @@ from driftmon.readers.media import Bytes, Format
 
 CHUNK_BYTES = 4 << 20
 HEAD_BYTES = 1 << 20
+_BINARY_HEAD_BYTES = 64 << 10
 _CACHED_BYTES = 512 << 10
 _MOST_THREADS = 8
 _CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
@@ -37,6 +38,10 @@ _EXTENSION = re.compile(r"\.(parquet|arrow|arrows|feather|csv|tsv|json|jsonl|ndj
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*(["}]|$)|\[\s*([{\]]|$))')
 
 _Result = TypeVar("_Result")
+
+# glibc keeps twice the largest block that was ever freed. Otherwise each chunk gets fresh pages, at a tenth
+# of the cost of decoding it. These pages are never touched.
+bytes(4 * CHUNK_BYTES)
 
 
 class Chunk(NamedTuple):
@@ -94,9 +99,30 @@ class Content(NamedTuple):
     seekable: bool
 
 
-def open_content(file: DataFile) -> Content:
+class Fetched(NamedTuple):
+    """A file's first bytes as they are stored, or all of a small one, for those who would each fetch them."""
+
+    head: bytes
+    whole: pa.Buffer | None
+
+
+def fetch(file: DataFile) -> Fetched:
+    with file.open() as stream:
+        is_small = stream.size() <= CHUNK_BYTES
+        start = stream.read_buffer(stream.size() if is_small else HEAD_BYTES)
+    # Only text is told by more than its first few bytes.
+    is_binary = bytes(start[:8]).startswith(tuple(_MAGIC))
+    return Fetched(
+        bytes(start[: _BINARY_HEAD_BYTES if is_binary else HEAD_BYTES]), start if is_small else None
+    )
+
+
+def open_content(file: DataFile, fetched: Fetched | None = None) -> Content:
     seekable = file.size is not None
-    head, stream = peek(file.open(), seekable) if file.held is None else (file.held, file.open())
+    if fetched is None:
+        head, stream = peek(file.open(), seekable)
+    else:
+        head, stream = fetched.head, file.open() if fetched.whole is None else pa.BufferReader(fetched.whole)
     if codec := codec_of(head):
         head, stream = peek(pa.CompressedInputStream(stream, codec), seekable=False)
     return Content(stream, head, codec, seekable and not codec)
@@ -171,6 +197,10 @@ def split_records(
     stream: pa.NativeFile, records_end: Callable[[bytearray], int], length: int, line: int = 1
 ) -> Iterator[Chunk]:
     """At most `length` bytes, as chunks that end where `records_end` says that a record does."""
+    if length <= CHUNK_BYTES:
+        if whole := read(stream, length):
+            yield chunk_of(whole, line, is_last=True)
+        return
     pending = bytearray()
     is_last = False
     while not is_last:
@@ -207,7 +237,7 @@ def run_ahead(
     threads = threads or min(pa.cpu_count(), _MOST_THREADS)
     running: deque[Future[_Result]] = deque()
     with ThreadPoolExecutor(threads, "decode") as pool:
-        for job in chain(_emptying(following), jobs):
+        for job in chain(emptying(following), jobs):
             running.append(pool.submit(job))
             if len(running) > threads:
                 yield running.popleft().result()
@@ -215,7 +245,7 @@ def run_ahead(
             yield running.popleft().result()
 
 
-def _emptying(items: list[_Result]) -> Iterator[_Result]:
+def emptying(items: list[_Result]) -> Iterator[_Result]:
     """Keeps none alive once it has been handed on."""
     while items:
         yield items.pop(0)
@@ -226,10 +256,10 @@ def whole_records(stream: pa.NativeFile, records_end: Callable[[bytes], int], st
     left, size = stream.size() - start, max(most, 1)
     if left <= 0:
         return 0
-    if most > CHUNK_BYTES and (first := records_end(stream.read_at(min(CHUNK_BYTES, left), start))):
-        # A chunk at a time, since fresh memory for all of it would cost more than the search.
+    if most > _CACHED_BYTES and (first := records_end(stream.read_at(min(_CACHED_BYTES, left), start))):
+        # A little at a time, since fresh memory for all of it would cost more than the search.
         size = min(most, left)
-        while step := records_end(stream.read_at(min(CHUNK_BYTES, size - first), start + first)):
+        while step := records_end(stream.read_at(min(_CACHED_BYTES, size - first), start + first)):
             first += step
         return first
     while not (length := records_end(data := stream.read_at(min(size, left), start))) and size < left:

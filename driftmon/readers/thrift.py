@@ -2,66 +2,69 @@
 
 from typing import Any
 
-_BOOLEANS, _BYTE, _INTEGERS = (1, 2), 3, (4, 5, 6)
-INT32, INT64, _DOUBLE, BINARY, LIST, STRUCT = 5, 6, 7, 8, 9, 12
+_TRUE, _FALSE, _BYTE, _INT16, INT32, INT64, _DOUBLE, BINARY, LIST, STRUCT = 1, 2, 3, 4, 5, 6, 7, 8, 9, 12
 _MOST_DEPTH = 12
 
-Struct = dict[tuple[int, int], Any]
-"""By number and type, because a field of the wrong type is one that Thrift ignores."""
+Data = bytes | bytearray | memoryview
+Struct = dict[int, Any]
+"""By `field`. Binary values are slices of the data."""
 
 
-class ThriftReader:
-    """Raises `LookupError` if the data is damaged."""
+def field(number: int, kind: int) -> int:
+    """The type is part of the key, because a field of the wrong type is one that Thrift ignores."""
+    return number << 4 | kind
 
-    def __init__(self, data: bytes | bytearray | memoryview, position: int) -> None:
-        self._data = data
-        self.position = position
 
-    def struct(self, depth: int = 0) -> Struct:
-        fields: Struct = {}
-        number = 0
-        while tag := self._byte():
-            number = number + (tag >> 4) if tag >> 4 else self._signed()
-            kind = tag & 0x0F
-            if (number, kind) in fields or not 0 < number < 64:
-                raise LookupError
-            fields[number, kind] = None if kind in _BOOLEANS else self._value(kind, depth + 1)
-        return fields
-
-    def _value(self, kind: int, depth: int) -> Any:
-        if kind in _INTEGERS:
-            return self._signed()
-        if depth > _MOST_DEPTH:
+def read_struct(data: Data, position: int, depth: int = 0) -> tuple[Struct, int]:
+    """With the position after it. Raises `LookupError` if the data is damaged."""
+    fields: Struct = {}
+    number = 0
+    while tag := data[position]:
+        position += 1
+        if tag > 15:
+            number += tag >> 4
+        else:
+            number, position = _read_value(data, position, _INT16, depth)
+        key = number << 4 | (kind := tag & 15)
+        if key in fields or not 0 < number < 64:
             raise LookupError
-        if kind == STRUCT:
-            return self.struct(depth)
-        if kind == LIST:
-            tag = self._byte()
-            count = self._unsigned() if tag >> 4 == 15 else tag >> 4
-            return [self._value(tag & 0x0F, depth + 1) for _ in range(count)]
-        if kind in (_BYTE, *_BOOLEANS):
-            return self._byte()
-        if kind not in (BINARY, _DOUBLE):
-            raise LookupError
-        length = self._unsigned() if kind == BINARY else 8
-        self.position += length
-        if self.position > len(self._data):
-            raise LookupError
-        return memoryview(self._data)[self.position - length : self.position]
+        if kind in (_TRUE, _FALSE):
+            fields[key] = None
+        else:
+            fields[key], position = _read_value(data, position, kind, depth)
+    return fields, position + 1
 
-    def _signed(self) -> int:
-        number = self._unsigned()
-        return (number >> 1) ^ -(number & 1)
 
-    def _unsigned(self) -> int:
-        number = 0
-        for shift in range(0, 64, 7):
-            byte = self._byte()
-            number |= (byte & 0x7F) << shift
-            if byte < 0x80 and number < 1 << 64:
-                return number
+def _read_value(data: Data, position: int, kind: int, depth: int) -> tuple[Any, int]:
+    first = data[position]
+    if _INT16 <= kind <= INT64 or kind == BINARY:
+        number, position = (first, position + 1) if first < 0x80 else _read_unsigned(data, position)
+        if kind != BINARY:
+            return (number >> 1) ^ -(number & 1), position
+        return data[position : position + number], position + number
+    if depth >= _MOST_DEPTH:
         raise LookupError
+    if kind == STRUCT:
+        return read_struct(data, position, depth + 1)
+    if kind == LIST:
+        count, position = _read_unsigned(data, position + 1) if first >= 0xF0 else (first >> 4, position + 1)
+        items = []
+        for _ in range(count):
+            item, position = _read_value(data, position, first & 15, depth + 1)
+            items.append(item)
+        return items, position
+    if kind not in (_TRUE, _FALSE, _BYTE, _DOUBLE):
+        raise LookupError
+    return first, position + (8 if kind == _DOUBLE else 1)
 
-    def _byte(self) -> int:
-        self.position += 1
-        return self._data[self.position - 1]
+
+def _read_unsigned(data: Data, position: int) -> tuple[int, int]:
+    number = shift = 0
+    while (byte := data[position]) >= 0x80 and shift < 63:
+        number |= (byte & 0x7F) << shift
+        shift += 7
+        position += 1
+    number |= byte << shift
+    if number >> 64:
+        raise LookupError
+    return number, position + 1

@@ -169,8 +169,7 @@ def _charge_stream(view: memoryview, budget: Budget, previous: _Stream | None) -
         start, position = _find_metadata(view, position)
         if start == position:
             break
-        is_small = position - start <= _MOST_CACHED_BYTES
-        claim = (_cached_claim_of if is_small else _claim_of)(bytes(view[start:position]))
+        claim = _claim_of(bytes(view[start:position]))
         body, position = position, _within(view, position + claim.body_length)
         size = _decompressed_size(view[body:position], claim.compressed) if claim.compressed else claim.size
         if claim.kind == _DICTIONARY_BATCH:
@@ -215,6 +214,10 @@ def _decompressed_size(body: memoryview, buffers: tuple[int, ...]) -> int:
 
 
 def _claim_of(metadata: bytes) -> _Claim:
+    return (_read_cached_claim if len(metadata) <= _MOST_CACHED_BYTES else _read_claim)(metadata)
+
+
+def _read_claim(metadata: bytes) -> _Claim:
     message = _Table(metadata, 0)
     kind, header = message.number(_MESSAGE_HEADER_TYPE, "<B"), message.table(_MESSAGE_HEADER)
     body_length = message.number(_MESSAGE_BODY_LENGTH, "<Q")
@@ -237,7 +240,7 @@ def _claim_of(metadata: bytes) -> _Claim:
     )
 
 
-_cached_claim_of = lru_cache(maxsize=32)(_claim_of)
+_read_cached_claim = lru_cache(maxsize=32)(_read_claim)
 
 
 def _schema_size(schema: _Table) -> int:

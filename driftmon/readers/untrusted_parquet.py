@@ -17,21 +17,30 @@ from driftmon.readers import parquet
 from driftmon.readers.budget import Budget, check_columns, check_name, check_nesting
 from driftmon.readers.expansion import charge_expansion
 from driftmon.readers.media import Bytes
-from driftmon.readers.thrift import BINARY, INT32, INT64, LIST, STRUCT, Struct, ThriftReader
+from driftmon.readers.thrift import BINARY, INT32, INT64, LIST, STRUCT, Struct, field, read_struct
 from driftmon.readers.untrusted_arrow import charge_schema
 
 # The fields of parquet.thrift's structs, one struct a line.
-_SCHEMA, _ROW_GROUPS, _KEY_VALUES = (2, LIST), (4, LIST), (5, LIST)
-_ELEMENT_NAME = (4, BINARY)
-_KEY, _VALUE = (1, BINARY), (2, BINARY)
-_CHUNKS, _ROWS = (1, LIST), (3, INT64)
-_CHUNK_METADATA = (3, STRUCT)
-_CHUNK_VALUES, _CHUNK_SIZE, _DATA_OFFSET, _DICTIONARY_OFFSET = (5, INT64), (7, INT64), (9, INT64), (11, INT64)
-_PAGE_TYPE, _FULL_SIZE, _STORED_SIZE = (1, INT32), (2, INT32), (3, INT32)
-_PAGE_VALUES = (1, INT32)
+_SCHEMA, _ROW_GROUPS, _KEY_VALUES = field(2, LIST), field(4, LIST), field(5, LIST)
+_ELEMENT_NAME = field(4, BINARY)
+_KEY, _VALUE = field(1, BINARY), field(2, BINARY)
+_CHUNKS, _ROWS = field(1, LIST), field(3, INT64)
+_CHUNK_METADATA = field(3, STRUCT)
+_CHUNK_VALUES, _CHUNK_SIZE, _DATA_OFFSET, _DICTIONARY_OFFSET = (
+    field(5, INT64),
+    field(7, INT64),
+    field(9, INT64),
+    field(11, INT64),
+)
+_PAGE_TYPE, _FULL_SIZE, _STORED_SIZE = field(1, INT32), field(2, INT32), field(3, INT32)
+_PAGE_VALUES = field(1, INT32)
 
 # By type of page: the header within its header, and that one's encoding.
-_PAGES = {0: ((5, STRUCT), (2, INT32)), 2: ((7, STRUCT), (2, INT32)), 3: ((8, STRUCT), (4, INT32))}
+_PAGES = {
+    0: (field(5, STRUCT), field(2, INT32)),
+    2: (field(7, STRUCT), field(2, INT32)),
+    3: (field(8, STRUCT), field(4, INT32)),
+}
 _DICTIONARY_PAGE = 2
 _DELTA_LENGTH_BYTE_ARRAY, _DELTA_BYTE_ARRAY = 6, 7
 
@@ -77,7 +86,7 @@ def _read_footer(body: Bytes, budget: Budget) -> Struct:
         raise LimitError(
             f"the Parquet footer is larger than {_MOST_FOOTER_BYTES >> 20} MiB; send it in parts"
         )
-    footer = ThriftReader(body, len(body) - 8 - size).struct()
+    footer, _ = read_struct(bytes(body[-8 - size :]), 0)
     check_columns(len(footer[_SCHEMA]) // 3)  # a list takes three elements
     for element in footer[_SCHEMA]:
         check_name(len(element[_ELEMENT_NAME]))
@@ -137,11 +146,10 @@ class _Column:
         end = position + chunk[_CHUNK_SIZE] + _OLD_WRITER_SLACK
         all_values = self._values + chunk[_CHUNK_VALUES]
         while self._values < all_values and 0 <= position < end:
-            thrift = ThriftReader(body, position)
-            header = thrift.struct()
+            header, page = read_struct(body, position)
             self._charge_page(header)
-            self._budget.spend(size=thrift.position - position)
-            position = thrift.position + header[_STORED_SIZE]
+            self._budget.spend(size=page - position)
+            position = page + header[_STORED_SIZE]
 
     def _charge_page(self, header: Struct) -> None:
         inner, encoding = _PAGES[header[_PAGE_TYPE]]

@@ -3,17 +3,19 @@
 import logging
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice, repeat
 
 from driftmon import times
 from driftmon.readers.errors import as_input_errors
+from driftmon.readers.file_reader import FileReader, in_turn
 from driftmon.readers.files import DataFile
 from driftmon.readers.reader import Reader
 from driftmon.readers.rows import Rows
 from driftmon.sources.fingerprints import Fingerprints
 from driftmon.sources.ledger import Ledger
 from driftmon.sources.lineage import size_of, trace
-from driftmon.sources.pieces import Piece
+from driftmon.sources.pieces import PIECE_BYTES, Piece
 from driftmon.sources.settings import FilesSettings
 from driftmon.sources.sifting import sift
 from driftmon.sources.source import UNREAD, Sink
@@ -114,26 +116,35 @@ class FileSource:
         return [unread for unread in batch if unread.file.path in self._ready]
 
     def _read_each(self, batch: Sequence[Unread], pieces: dict[str, Piece]) -> Iterator[tuple[str, Rows]]:
-        def begin(alone: Sequence[Unread]) -> Iterator[Rows]:
+        def begin(opened: FileReader, alone: Sequence[Unread]) -> Iterator[Rows]:
             """Read a little ahead, so that a small file that fails does not undo the others."""
-            rows = self._read(alone[0], pieces)
+            rows = self._read(alone[0], opened, pieces)
             return chain(list(islice(rows, 2)), rows)
 
-        for unread in self._still_ready(batch):
-            for begun in sift([unread], begin, self._set_aside):
+        ready = self._still_ready(batch)
+        # A file that has been counted before goes on from where it was left.
+        known = {unread.file.path for unread in ready if self._ledger.at(unread.file.path)}
+        new = in_turn(
+            (self._reader.open(one.file) for one in ready if one.file.path not in known), PIECE_BYTES
+        )
+        for unread in ready:
+            opened = self._reader.open(unread.file) if unread.file.path in known else next(new)
+            for begun in sift([unread], partial(begin, opened), self._set_aside):
                 yield from zip(repeat(PARTITION), begun)
 
-    def _read(self, unread: Unread, pieces: dict[str, Piece]) -> Iterator[Rows]:
+    def _read(self, unread: Unread, opened: FileReader, pieces: dict[str, Piece]) -> Iterator[Rows]:
         with as_input_errors():
             file = restat(unread.file)
             unread.see(file or unread.file._replace(size=0))
             if not file or not file.size or self._ledger.is_counted(file):
                 return
-            with Fingerprints(file) as content:
+            if file != opened.file:
+                opened = self._reader.open(file)
+            with Fingerprints(file, opened.fetched) as content:
                 origin = trace(content, self._ledger, self._reader)
                 if origin.in_doubt and unread.may_yet_clear():
                     return
-                piece = pieces[file.path] = Piece(unread, content, origin, self._reader)
+                piece = pieces[file.path] = Piece(unread, content, origin, opened)
                 yield from piece
         if piece.position:
             self._ledger.put(piece.position, times.now())

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from driftmon.readers.files import DataFile
-from driftmon.readers.streams import open_content, read, skip
+from driftmon.readers.streams import Fetched, open_content, read, skip
 
 HEAD_LINES = 8
-_SAMPLE_BYTES = 64 << 10
+_SAMPLE_BYTES = 64 << 10  # Stored digests depend on it, and `Fetched.head` must be no shorter.
 _LOCAL_PROBES = 64
 _STORE_PROBES = 4  # Each is a request.
 _SEAM_VALUES = 200
@@ -23,17 +23,15 @@ _SEARCH_BYTES = 16 << 20
 class Fingerprints:
     """An open file, and digests of its beginnings. Use as a context manager."""
 
-    def __init__(self, file: DataFile) -> None:
+    def __init__(self, file: DataFile, fetched: Fetched | None = None) -> None:
         self.file = file
         self._probes = _LOCAL_PROBES if file.filesystem is None else _STORE_PROBES
-        content = open_content(file)
+        content = open_content(file, fetched)
         self.is_compressed = content.codec is not None
-        self._head = b"" if self.is_compressed else content.head
+        whole = fetched and fetched.whole
+        self._held = memoryview(whole or (b"" if self.is_compressed else content.head))
         self.start = content.head[:_SAMPLE_BYTES]
         """The first bytes, decompressed."""
-        is_whole = len(self._head) == file.size
-        self.readable = file._replace(held=self._head) if is_whole else file
-        """The file for a reader, who need not fetch a small one again."""
         self._stored = file.open() if self.is_compressed else content.stream
         self._digests: dict[int, str | None] = {}
 
@@ -44,8 +42,8 @@ class Fingerprints:
         self._stored.close()
 
     def read(self, offset: int, count: int) -> bytes:
-        if offset + count <= len(self._head):
-            return self._head[offset : offset + count]
+        if offset + count <= len(self._held):
+            return bytes(self._held[offset : offset + count])
         return bytes(self._stored.read_at(count, min(offset, self._stored.size())))
 
     def heads(self, length: int | None = None) -> list[str]:

@@ -105,7 +105,7 @@ def _has_seam(file: DataFile, rows: int, seam: str, reader: Reader) -> bool:
     """Whether the file's first `rows` rows end as those that were counted did."""
     wanted = int(seam.partition(":")[0])
     parts, seen = [], 0
-    for batch, _ in reader.read_file(file):
+    for batch, _ in reader.open(file).rows():
         if seen + batch.num_rows > rows - wanted:
             parts.append(pa.Table.from_batches([batch.slice(0, rows - seen)]))
         seen += batch.num_rows

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Mapping, Sequence
 from functools import partial
+from operator import methodcaller
 
 from driftmon.readers import media
 from driftmon.readers.reader import Reader
@@ -31,15 +32,15 @@ class MessageDecoder:
             for start in range(0, len(messages), _JOB_MESSAGES):
                 names.append(name)
                 jobs.append(partial(sift, messages[start : start + _JOB_MESSAGES], self._read, refuse))
-        # Only the parsing of plenty of JSON leaves the GIL for long enough to gain from threads.
-        is_threaded = self._format == "json" and sum(map(len, partitions.values())) > _JOB_MESSAGES
+        # Only the parsing of plenty of text leaves the GIL for long enough to gain from threads.
+        is_threaded = self._format in ("json", "csv") and sum(map(len, partitions.values())) > _JOB_MESSAGES
         results = run_ahead(jobs, first_alone=False) if is_threaded else (job() for job in jobs)
         for name, parts in zip(names, results, strict=True):
             yield from ((name, rows) for part in parts for rows in part)
 
     def _read(self, messages: Sequence[Message]) -> list[Rows]:
         # A tombstone has no value: it deletes a key, and is no row.
-        values = [value for message in messages if (value := message.value())]
+        values = list(filter(None, map(methodcaller("value"), messages)))
         if not values:
             return []
         if self._avro:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from driftmon.errors import InputError
 from driftmon.readers.errors import CutShortError
-from driftmon.readers.reader import Reader
+from driftmon.readers.file_reader import FileReader
 from driftmon.readers.rows import Rows
 from driftmon.readers.streams import binary_format
 from driftmon.sources.fingerprints import Fingerprints, seam_of
@@ -21,7 +21,7 @@ _SEARCH_BYTES = 1 << 16
 class Piece:
     """Iterate over the rows; `position` and `bad_lines` then say what became of the file."""
 
-    def __init__(self, unread: Unread, content: Fingerprints, origin: Origin, reader: Reader) -> None:
+    def __init__(self, unread: Unread, content: Fingerprints, origin: Origin, reader: FileReader) -> None:
         self._unread = unread
         self._file = content.file
         self._content = content
@@ -64,10 +64,10 @@ class Piece:
         if lines := self._next_lines():
             return self._read_lines(*lines), lines[1], True
         if earlier and earlier.is_lines and self._content.is_compressed:
-            return self._reader.read_file(self._content.readable, earlier.length), size, False
+            return self._reader.rows(earlier.length), size, False
         if self._ends_in_mid_line() and not self._has_ended():
             return None
-        return _after(self._reader.read_file(self._content.readable), self._rows), size, False
+        return _after(self._reader.rows(), self._rows), size, False
 
     def _position_at(self, end: int, digest: str, is_lines: bool, ending: str) -> Position:
         file, earlier, is_compressed = self._file, self._earlier, self._content.is_compressed
@@ -100,13 +100,13 @@ class Piece:
         if self._earlier and self._origin.length is None:
             return None
         start, size = self._origin.length or 0, size_of(self._file)
-        end = self._reader.records_end(self._content.readable, start, PIECE_BYTES)
+        end = self._reader.records_end(start, PIECE_BYTES)
         if end is None:
             return None
         if start and self._content.read(start - 1, 1) not in b"\r\n" and not self._is_json_end(start):
             # The last line was taken for whole, and now goes on. It must not become a second row.
             start = self._next_line_start(start, size)
-            end = self._reader.records_end(self._content.readable, start, PIECE_BYTES) or start
+            end = self._reader.records_end(start, PIECE_BYTES) or start
         if end == start and (self._is_json_end(size) or self._has_ended()):
             end = size
         return start, end
@@ -139,7 +139,7 @@ class Piece:
             return
         size = size_of(self._file)
         try:
-            yield from self._reader.read_file(self._content.readable, start, end)
+            yield from self._reader.rows(start, end)
         except CutShortError:
             raise
         except InputError:
@@ -157,11 +157,11 @@ class Piece:
         """Read ever shorter stretches up to each bad record, and ever longer ones after it."""
         stretch, bad_in_a_row, first_error = _SEARCH_BYTES, 0, None
         while start < end:
-            stop = min(max(self._reader.records_end(self._content.readable, start, stretch) or 0, start), end)
+            stop = min(max(self._reader.records_end(start, stretch) or 0, start), end)
             if stop == start:
                 stop = min(self._next_line_start(start, end), end)
             try:
-                rows = list(self._reader.read_file(self._content.readable, start, stop))
+                rows = list(self._reader.rows(start, stop))
             except InputError as error:
                 if stretch > 1 and stop > self._next_line_start(start, end):
                     stretch = max(min(stretch, stop - start) // 4, 1)

@@ -18,7 +18,7 @@ _TIMEOUT_SECONDS = 3
 _BATCH_SECONDS = 0.25
 _BATCH_BYTES = 32 << 20
 _GULP_MESSAGES = 2_000
-_GULP_SECONDS = 0.01
+_FIRST_GULP_SECONDS, _GULP_SECONDS = 0.01, 0.002
 
 _silent = logging.Logger("librdkafka")  # Its lines may quote options; what matters also comes as an error.
 _silent.addHandler(logging.NullHandler())
@@ -86,7 +86,7 @@ class Topic:
         while size < _BATCH_BYTES and time.monotonic() < deadline:
             # Ask for few at first: each may be megabytes long.
             wanted = min(_GULP_MESSAGES, 1 + _BATCH_BYTES * len(items) // (4 * size)) if size else 16
-            gulp = self._consumer.consume(wanted, _GULP_SECONDS)
+            gulp = self._consumer.consume(wanted, _GULP_SECONDS if items else _FIRST_GULP_SECONDS)
             items += gulp
             size += sum(map(len, gulp))
             if len(gulp) < wanted:

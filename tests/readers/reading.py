@@ -34,7 +34,7 @@ def times(rows):
 
 def read_location(location, using=None, **settings):
     using, files = using or reader(**settings), find_files(str(location))
-    return [rows for file in files for rows in using.read_file(file, siblings=files)]
+    return [rows for _, rows in using.read_files(files)]
 
 
 def instant(text):

@@ -201,7 +201,7 @@ def test_where_names_near_columns_and_sees_renamed_and_nested_ones(read):
 def test_a_training_set_may_lack_the_time_and_where_columns(tmp_path):
     (tmp_path / "train.csv").write_text("n,region\n1,eu\n2,us\n")
     using = reader(time_column="sent", where={"version": "2", "region": "eu"})
-    (rows,) = using.read_file(find_files(str(tmp_path))[0], optional=("time_column", "where"))
+    (rows,) = using.open(find_files(str(tmp_path))[0], optional=("time_column", "where")).rows()
     assert (values([rows]), rows.times) == (
         {"n": [1], "region": ["eu"], "version": [2], "sent": [None]},
         None,
@@ -229,8 +229,8 @@ def test_a_growing_file_gives_each_row_once(tmp_path, content, most):
     for size in range(len(content) + 1):
         path.write_text(content[:size])
         (file,) = find_files(str(path))
-        end = shared.records_end(file, position, most)
-        found += shared.read_file(file, position, end)
+        end = shared.open(file).records_end(position, most)
+        found += shared.open(file).rows(position, end)
         position = end
     assert (values(found)["n"], position) == ([1, 2, 3], len(content))
 
@@ -240,4 +240,4 @@ def test_a_growing_file_gives_each_row_once(tmp_path, content, most):
 )
 def test_other_files_have_no_record_ends(tmp_path, content):
     (tmp_path / "data").write_bytes(content)
-    assert reader().records_end(find_files(str(tmp_path))[0], 0, 100) is None
+    assert reader().open(find_files(str(tmp_path))[0]).records_end(0, 100) is None

@@ -5,6 +5,7 @@ from itertools import count, islice
 
 import pytest
 
+from driftmon.readers.file_reader import FileReader
 from tests.sources.folder import Watched
 
 pytestmark = pytest.mark.parametrize("log", ["app.jsonl", "app.csv"])
@@ -84,20 +85,19 @@ def test_lines_read_between_the_copy_and_the_truncation(watched, log):
 
 
 @pytest.mark.parametrize("how", ["rename", "copy"])
-def test_rotation_in_the_middle_of_a_read(watched, log, how):
+def test_rotation_in_the_middle_of_a_read(watched, log, how, monkeypatch):
     watched.write(log, range(20))
     watched.run()
     watched.append(log, range(20, 30))
-    reader = watched.source._reader
-    read_file = reader.read_file
+    rows = FileReader.rows
 
     def rotate_then_read(*arguments):
-        reader.read_file = read_file
+        monkeypatch.setattr(FileReader, "rows", rows)
         rotate(watched, log, f"{log}.1", how)
         watched.append(log, range(30, 90))
-        return read_file(*arguments)
+        return rows(*arguments)
 
-    reader.read_file = rotate_then_read
+    monkeypatch.setattr(FileReader, "rows", rotate_then_read)
     assert watched.run(10) == list(range(90))
     assert watched.sink.rejected == []
 

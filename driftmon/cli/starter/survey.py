@@ -76,7 +76,7 @@ def _rereadable(files: list[DataFile]) -> Iterator[list[DataFile]]:
 
 def _read(files: Sequence[DataFile], settings: InputSettings) -> Iterator[Rows]:
     reader = Reader(settings, CountingSettings())
-    return (rows for file in files for rows in reader.read_file(file, siblings=files) if len(rows.batch))
+    return (rows for _, rows in reader.read_files(files) if len(rows.batch))
 
 
 def _thinned(parts: Iterable[Rows], advance: Callable[[int], None]) -> tuple[int, list[Rows]]:

@@ -1,0 +1,128 @@
+"""Reading one file, and decoding the next ones meanwhile."""
+
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import chain, islice, tee
+from typing import NamedTuple
+
+from driftmon.errors import InputError
+from driftmon.readers import streams
+from driftmon.readers.conversion import Conversion
+from driftmon.readers.decoding import Decoder
+from driftmon.readers.errors import AmbiguousError, as_input_errors
+from driftmon.readers.files import DataFile
+from driftmon.readers.memory import Memory, Reading
+from driftmon.readers.roles import Roles
+from driftmon.readers.rows import Piece, Rows
+
+# A pipe cannot be read twice, so this many of its pieces are held while looking for a telling row.
+_MOST_HELD_PIECES = 64
+# A larger file keeps every core busy by itself.
+_MOST_BYTES_AHEAD = 16 << 20
+_PIECES_AHEAD = 2
+
+
+class _Begun(NamedTuple):
+    end: int | None
+    readings: Mapping[str, Reading]
+    """What had been settled when decoding began."""
+    conversion: Conversion
+    pieces: Iterator[Piece]
+
+
+class FileReader:
+    """`Reader.open` makes one. Raises nothing but `InputError`."""
+
+    def __init__(
+        self, file: DataFile, roles: Roles, memory: Memory, decoder: Decoder, optional: Container[str]
+    ) -> None:
+        self.file = file
+        self._new_conversion = partial(Conversion, roles, memory, is_file=True, optional=optional)
+        self._memory = memory
+        self._decoder = decoder
+        self._fetched: streams.Fetched | None = None
+        self._begun: _Begun | None = None
+        self._ends: dict[tuple[int, int], int | None] = {}
+
+    @property
+    def fetched(self) -> streams.Fetched | None:
+        """None for a pipe."""
+        if self._fetched is None and self.file.size is not None:
+            self._fetched = streams.fetch(self.file)
+        return self._fetched
+
+    def rows(
+        self, start: int = 0, end: int | None = None, siblings: Sequence[DataFile] = ()
+    ) -> Iterator[Rows]:
+        """All rows, or the records between two offsets of a line-based file, once decompressed.
+
+        What this file leaves ambiguous, its `siblings` may tell.
+        """
+        file, begun, self._begun = self.file, self._begun, None
+        if start or begun is None or begun.end != end or begun.readings is not self._memory.readings:
+            begun = self._begin(start, end)
+        conversion, pieces = begun.conversion, begun.pieces
+        with as_input_errors(conversion.source):
+            while (piece := next(pieces, None)) is not None:
+                if not len(piece.batch):
+                    continue
+                try:
+                    rows = conversion.convert_in_parts(piece, file.partition)
+                except AmbiguousError:
+                    held: Iterable[Piece] = ()
+                    if file.size is None:
+                        pieces, ahead = tee(pieces)
+                        held = islice(ahead, _MOST_HELD_PIECES)
+                    elsewhere = partial(self._readable_pieces, [file, *siblings])
+                    rows = conversion.convert_after_looking(piece, held, file.partition, elsewhere)
+                conversion.settle()
+                yield from rows
+            conversion.finish()
+
+    def records_end(self, start: int, most: int) -> int | None:
+        """The offset past the last whole record within about `most` bytes of `start`.
+
+        None unless the file is uncompressed UTF-8 CSV or JSON Lines, which can be read as they grow.
+        """
+        if (start, most) not in self._ends:
+            with as_input_errors(self.file.name):
+                conversion = self._new_conversion(self.file.name)
+                self._ends[start, most] = self._decoder.records_end(
+                    self.file, self.fetched, conversion, start, most
+                )
+        return self._ends[start, most]
+
+    def decode_ahead(self, most: int | None) -> None:
+        """Settles nothing, and leaves any fault to be met again in its turn."""
+        with suppress(InputError), as_input_errors():
+            end = None if most is None else self.records_end(0, most)
+            if self.file.size is not None and self.file.size <= _MOST_BYTES_AHEAD:
+                begun = self._begin(0, end)
+                first = list(islice(begun.pieces, _PIECES_AHEAD))
+                self._begun = begun._replace(pieces=chain(streams.emptying(first), begun.pieces))
+
+    def _begin(self, start: int, end: int | None) -> _Begun:
+        name = self.file.name
+        conversion = self._new_conversion(f"{name} (counting lines from byte {start})" if start else name)
+
+        def pieces() -> Iterator[Piece]:
+            yield from self._decoder.file(self.file, self.fetched, conversion, start, end)
+
+        return _Begun(end, self._memory.readings, conversion, pieces())
+
+    def _readable_pieces(self, files: Sequence[DataFile], scout: Conversion) -> Iterator[Piece]:
+        for file in files:
+            if file.size is not None:
+                with suppress(InputError), as_input_errors():
+                    yield from self._decoder.file(file, None, scout)
+
+
+def in_turn(readers: Iterable[FileReader], most: int | None = None) -> Iterator[FileReader]:
+    """While the caller reads one, other threads decode the next: whole, or up to `records_end(0, most)`."""
+
+    def prepared(reader: FileReader) -> FileReader:
+        reader.decode_ahead(most)
+        return reader
+
+    return streams.run_ahead(partial(prepared, reader) for reader in readers)
