@@ -39,12 +39,24 @@ def signs_of_breakage(reference: Profile, current: Profile, settings: ScoringSet
                 yield Check(Subject(sign, name), _divergence(were / old.total, are / new.total, 0.5), line)
 
 
+def rests_on_range(sign: Check, reference: Profile) -> bool:
+    """Whether a sign counts values far outside the reference's range."""
+    column = reference.columns[sign.subject.column]
+    return (
+        sign.subject.measure == "strange" and isinstance(column, NumberHistogram) and not _has_codes(column)
+    )
+
+
+def _has_codes(column: NumberHistogram) -> bool:
+    return column.whole and len(column.keys) <= _MOST_CODES and not column.shift
+
+
 def _suspects(old: Counted, new: Counted) -> Iterator[tuple[str, int, int, int]]:
     """Each sign, its rows in the reference and in the window, and among how many it was picked."""
     yield "missing", old.missing, new.missing, 1
     if isinstance(old, NumberHistogram) and isinstance(new, NumberHistogram):
         yield "repeated", int(old.counts.max()), int(new.counts.max()), len(new.counts)
-        if old.whole and len(old.keys) <= _MOST_CODES and not (old.shift or new.shift):
+        if _has_codes(old) and not new.shift:
             yield (
                 "strange",
                 _seen_once(old),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from statistics import median
 
-from driftmon.drift.breakage import signs_of_breakage
+from driftmon.drift.breakage import rests_on_range, signs_of_breakage
 from driftmon.drift.check import Check, Subject
 from driftmon.drift.report import Report
 from driftmon.drift.score import score
@@ -14,7 +14,15 @@ from driftmon.monitor.alerts import Alerts, Raised
 from driftmon.monitor.baselines import FirstBaseline, file_samples
 from driftmon.monitor.blocks import Blocks
 from driftmon.monitor.faults import Faults, Past, Pasts
-from driftmon.monitor.ranges import LEARNED_MEASURES, Ranges, Sample, Samples, left_out_samples, sample_of
+from driftmon.monitor.ranges import (
+    FEWEST_WINDOWS,
+    LEARNED_MEASURES,
+    Ranges,
+    Sample,
+    Samples,
+    left_out_samples,
+    sample_of,
+)
 from driftmon.monitor.references import FixedReference, MovingReference, Reference
 from driftmon.monitor.settings import FirstReference, MonitorSettings
 from driftmon.monitor.snapshot import Event
@@ -188,9 +196,11 @@ class Judge:
         self._learned_until, self._judged = window.end, self._judged + 1
         if not self._windows.span:
             return  # Learned from live scores, a skew that is there from the first day would become usual.
-        checks = [
-            check for check in (*verdict.report.checks, *verdict.signs) if self._is_learned(check.subject)
-        ]
+        signs = verdict.signs
+        if self._judged <= FEWEST_WINDOWS:
+            # Ordinary values fall far outside the range of a window or two, and would long excuse sentinels.
+            signs = [sign for sign in signs if not rests_on_range(sign, verdict.reference)]
+        checks = [check for check in (*verdict.report.checks, *signs) if self._is_learned(check.subject)]
         samples = {check.subject: sample_of(check) for check in checks}
         frozen = list(filter(self.concerning(verdict.drifted), samples)) if verdict.drifted else []
         for subject in frozen:

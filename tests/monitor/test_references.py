@@ -151,6 +151,20 @@ def test_a_restless_column_is_not_excused_for_breaking(fault):
     assert feed.pane(table()) == set()
 
 
+@pytest.mark.parametrize("second_level", [0, 3])
+def test_what_lay_far_outside_the_first_window_excuses_no_later_outliers(second_level):
+    feed = Feed(reference={"type": "sliding", "span": "28h"})
+
+    def values(level, deviation=0.5):
+        return feed.rng.normal(level, deviation, 24)
+
+    feed.pane({"x": values(0, deviation=0.05)})
+    feed.pane({"x": values(second_level)})
+    assert not any(feed.pane({"x": values(feed.rng.normal())}) for _ in range(80))
+    # Not one sentinel, which would be caught as a repeated value.
+    assert feed.pane({"x": values(0) * np.where(np.arange(24) < 6, 1_000, 1)}) == {"x"}
+
+
 @pytest.mark.parametrize("reference", ["auto", "sliding"])
 def test_columns_that_only_ever_grow_are_quiet_until_they_break(reference):
     feed = Feed(reference={"type": reference})
