@@ -1,7 +1,7 @@
 """Two sides of a column folded into the same bins, and the measures that all kinds of column share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from driftmon.drift.chance import Scored, is_any_telling, score_counts
 from driftmon.drift.measures import Measures, measure_all
 from driftmon.drift.report import BinDict, SurpriseDict, TermDict
 from driftmon.histograms.histogram import Floats, Integers
+from driftmon.histograms.kernel import kernel
 
 NOTABLE = 0.15
 """A sentence mentions the changes that make up at least this share of the JS."""
@@ -88,40 +89,43 @@ class Bins(ABC):
 
     def listed(self, most: int) -> list[BinDict]:
         """At most about `most` bins; the rest, and those with no name, are added up as one."""
-        table = np.column_stack([self.reference, self.current, self.js_terms, self.measures.kl_terms])
         named = {
             index: name for index in self.order()[:most].tolist() if (name := self._label(index)) is not None
         }
-        indices = np.fromiter(named, np.int64)
-        lines = list(zip(named.values(), table[indices].tolist(), strict=True))
-        table[indices] = 0
-        rest = [(words.OTHER, table[:-1].sum(axis=0).tolist()), (words.MISSING, table[-1].tolist())]
+        lines = _pick_lines(self.measures.table, np.fromiter(named, np.int64))
+        labels = *named.values(), words.OTHER, words.MISSING
+        columns = self._as_counts(lines[0]), _as_integers(lines[1]), *lines[2:].tolist()
         return [
-            {"label": label, "reference": _as_count(reference), "current": round(current), "js": js, "kl": kl}
-            for label, (reference, current, js, kl) in lines + rest
+            {"label": label, "reference": reference, "current": current, "js": js, "kl": kl}
+            for label, reference, current, js, kl in zip(labels, *columns, strict=True)
             if reference or current
         ]
 
+    def _as_counts(self, reference: Floats) -> Sequence[float]:
+        """The reference's counts as a report shows them."""
+        return _as_integers(reference)
+
     def surprises(self) -> list[SurpriseDict]:
         """Bins that are new, or rare in the reference and much less so now, and then those that vanished."""
-        bits, grown, vanished = self.measures.surprises, self.measures.grown, self.measures.vanished
-        if not np.count_nonzero(grown | vanished):
-            return []
-        ranked = np.lexsort((-self.current, -bits))
-        found: list[SurpriseDict] = []
-        for indices in (ranked[grown[ranked]], ranked[vanished[ranked]][::-1]):
-            for index, label in self.first_named(indices, _MOST_SURPRISES):
-                reference, current = self.reference[index], round(self.current[index])
-                found.append(
-                    {
-                        "label": label,
-                        "change": "vanished" if not current else "rare" if reference else "new",
-                        "bits": float(bits[index]),
-                        "reference": _as_count(reference),
-                        "current": current,
-                    }
-                )
-        return found
+        bits = self.measures.surprises
+        named: list[tuple[int, str]] = []
+        for marked, direction in ((self.measures.grown, 1), (self.measures.vanished, -1)):
+            indices = marked.nonzero()[0]
+            if len(indices) > 1:
+                indices = indices[np.lexsort((-self.current[indices], -bits[indices]))[::direction]]
+            if len(indices):
+                named += self.first_named(indices, _MOST_SURPRISES)
+        return [self._surprise(index, label) for index, label in named]
+
+    def _surprise(self, index: int, label: str) -> SurpriseDict:
+        (reference,), current = self._as_counts(self.reference[index : index + 1]), int(self.current[index])
+        return {
+            "label": label,
+            "change": "vanished" if not current else "rare" if reference else "new",
+            "bits": self.measures.surprises.item(index),
+            "reference": reference,
+            "current": current,
+        }
 
     def first_named(self, indices: Integers, most: int) -> list[tuple[int, str]]:
         named: list[tuple[int, str]] = []
@@ -176,5 +180,22 @@ def measure_together(many: Iterable[Bins | None]) -> None:
             bins.measures = measures
 
 
-def _as_count(count: float) -> float:
-    return int(count) if count.is_integer() else float(count)
+@kernel
+def _pick_lines(table: Floats, indices: Integers) -> Floats:
+    """Some rows of a table, the sum of the others but the last, and the last; turned into columns."""
+    lines, is_picked = np.empty((table.shape[1], len(indices) + 2)), np.empty(len(table), np.bool_)
+    for row in range(len(table)):
+        is_picked[row] = False
+    for column in range(table.shape[1]):
+        rest = 0.0
+        for line in range(len(indices)):
+            lines[column, line], is_picked[indices[line]] = table[indices[line], column], True
+        for row in range(len(table) - 1):
+            rest += 0.0 if is_picked[row] else table[row, column]
+        lines[column, -2], lines[column, -1] = rest, table[-1, column]
+    return lines
+
+
+def _as_integers(counts: Floats) -> list[int]:
+    integers: list[int] = counts.astype(np.int64).tolist()
+    return integers

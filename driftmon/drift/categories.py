@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,6 +81,9 @@ class DeclaredBins(ValueBins):
 
     def score(self, rate: float) -> Scored:
         return score_counts(np.round(self.reference * _EXACT), self.current, rate, self.dependence)
+
+    def _as_counts(self, reference: Floats) -> Sequence[float]:
+        return [int(count) if count.is_integer() else count for count in reference.tolist()]
 
     def _change(self, name: str, before: float, after: float) -> str:
         return f"{name} makes up {words.percent(after)} of rows, against an expected {words.percent(before)}"

@@ -1,8 +1,5 @@
 """A scored column as it stands in the report."""
 
-from copy import copy
-from dataclasses import replace
-
 from driftmon.drift.columns import ColumnScore, describe_limit, null_ratio
 from driftmon.drift.report import ColumnDict, SegmentColumnDict
 from driftmon.drift.shapes import Shape, shape_of
@@ -29,8 +26,6 @@ def main_figures(score: ColumnScore) -> SegmentColumnDict:
 
 
 def all_figures(score: ColumnScore, most_bins: int, label_information: float | None) -> ColumnDict:
-    # What the bins cache for these figures is large, and goes away with the copy.
-    score = replace(score, bins=copy(score.bins))
     bins, is_skipped = score.bins, score.verdict.status == "skipped"
     shape = Shape() if is_skipped else shape_of(score.current, with_entropy=True)
     reference_shape = Shape() if is_skipped else shape_of(score.reference, with_entropy=False)

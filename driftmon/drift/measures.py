@@ -18,8 +18,8 @@ class Measures(NamedTuple):
     grown: NDArray[np.bool_]
     """Whether a bin is new, or rare in the reference and much less so now."""
     vanished: NDArray[np.bool_]
-    js_terms: Floats
-    kl_terms: Floats
+    table: Floats
+    """A row for each bin: its counts in the reference and in the window, and its parts of JS and KL."""
     kl: float
     reference_entropy: float
     entropy: float
@@ -27,10 +27,19 @@ class Measures(NamedTuple):
     hellinger: float
     total_variation: float
 
+    @property
+    def js_terms(self) -> Floats:
+        return self.table[:, 2]
+
+    @property
+    def kl_terms(self) -> Floats:
+        return self.table[:, 3]
+
 
 def measure_all(sides: Sequence[tuple[Floats, Floats]]) -> list[Measures]:
     """For each reference and window. They are padded with empty bins, which change no measure."""
-    counts = np.zeros((2, len(sides), max(len(current) for _, current in sides)))
+    sizes = [len(current) for _, current in sides]
+    counts = np.zeros((2, len(sides), max(sizes)))
     for index, (before, after) in enumerate(sides):
         counts[0, index, : len(before)], counts[1, index, : len(after)] = before, after
     reference, current = counts
@@ -41,7 +50,8 @@ def measure_all(sides: Sequence[tuple[Floats, Floats]]) -> list[Measures]:
     rows = current.sum(axis=1, keepdims=True)
     due = rows * np.exp2(-bits)
     grown = np.where(reference, (due < _RARE * rows) & (current > 3 * due + 3), current > 0)
-    by_bin = [bits, grown, (current == 0) & (due >= 5), info.js_terms(current, reference), kl_terms]
+    vanished = (current == 0) & (due >= 5)
+    tables = np.stack([reference, current, info.js_terms(current, reference), kl_terms], axis=-1)
     figures = np.column_stack(
         [
             kl_terms.sum(axis=1).clip(0),
@@ -52,6 +62,6 @@ def measure_all(sides: Sequence[tuple[Floats, Floats]]) -> list[Measures]:
         ]
     ).tolist()
     return [
-        Measures._make([*(each[index, : len(after)] for each in by_bin), *figures[index]])
-        for index, (_, after) in enumerate(sides)
+        Measures(bits[row, :size], grown[row, :size], vanished[row, :size], tables[row, :size], *figures[row])
+        for row, size in enumerate(sizes)
     ]

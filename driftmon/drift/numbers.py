@@ -9,7 +9,7 @@ import numpy as np
 from driftmon.drift import words
 from driftmon.drift.bins import NOTABLE, Bins
 from driftmon.drift.cuts import MOST_BINS, cut
-from driftmon.drift.distances import distances
+from driftmon.drift.outline import Outline, outline_of
 from driftmon.drift.shapes import quantiles
 from driftmon.histograms.align import AlignedNumbers, align_numbers, join_numbers
 from driftmon.histograms.histogram import Integers, NumberHistogram
@@ -38,54 +38,35 @@ class NumberBins(Bins):
         )
 
     @cached_property
-    def _cells(self) -> AlignedNumbers:
-        # Aligned again when needed: most reports are never read, and cells are large.
-        return align_numbers(*self.sides)
-
-    @cached_property
-    def _labels(self) -> list[str]:
-        cells, firsts, lasts = self._cells, self.starts[:-1], self.starts[1:] - 1
-        lows, highs = cells.lows[firsts].tolist(), cells.highs[lasts].tolist()
-        is_value = ((firsts == lasts) & cells.single[firsts]).tolist()
-        *edges, minimum, maximum = words.numbers([*lows, cells.minimum, cells.maximum])
-        labels = []
-        for index, (low, high) in enumerate(zip(lows, highs, strict=True)):
-            if is_value[index]:
-                labels.append(words.roundest(low, high))
-            elif high < cells.minimum:
-                labels.append(f"< {minimum}")
-            elif low > cells.maximum:
-                labels.append(f"> {maximum}")
-            else:
-                end = maximum if high >= cells.maximum else edges[index + 1]
-                labels.append(f"{edges[index]} to {end}")
-        return labels
+    def _outline(self) -> Outline:
+        # Joined again when needed: most reports are never read, and cells are too large to keep.
+        return outline_of(join_numbers(*self.sides), self.starts)
 
     def _label(self, index: int) -> str:
-        return self._labels[index]
+        return self._outline.labels[index]
 
     @property
     def out_of_range_ratio(self) -> float:
-        return float(self.outside / self.current[:-1].sum())
+        current = self.sides[1]
+        return self.outside / (current.total - current.missing)
 
     def distances(self) -> tuple[float | None, float | None]:
-        ks, wasserstein = distances(self._cells)
-        return ks, None if math.isnan(wasserstein) else wasserstein
+        return self._outline.ks, self._outline.wasserstein
 
     def changes(self) -> list[str]:
-        cells, spikes = self._cells, self._spikes()
-        clauses = [self._describe_spike(cell) for cell in spikes]
+        cells, spikes = align_numbers(*self.sides), self._spikes()
+        clauses = [self._describe_spike(cells, cell) for cell in spikes]
         is_stuck = cells.current.max() == cells.current.sum()
         if cells.minimum == cells.maximum and self.outside and not spikes:
             constant, share = words.number(cells.minimum), words.percent(self.out_of_range_ratio)
             return [f"it was always {constant}, and now {share} of values differ"]
         # Quantiles add nothing to a stuck value, and mean little for a handful of codes.
         if not is_stuck and len(cells.current) > _CODES:
-            clauses += self._outliers(spikes) + self._movement()
+            clauses += self._outliers(cells, spikes) + _movement(cells)
         return clauses or [self._describe_bin(int(self.js_terms[:-1].argmax()))]
 
     def _describe_bin(self, index: int) -> str:
-        label = self._labels[index]
+        label = self._outline.labels[index]
         return words.share_moved(f"the {'range' if ' ' in label else 'value'} {label}", *self.shares(index))
 
     def _spikes(self) -> list[int]:
@@ -98,15 +79,14 @@ class NumberBins(Bins):
         is_spike &= self.starts[index + 1] == self.starts[index] + 1 and gains[index] > 0
         return [self.starts[index]] if is_spike and self.current[index] >= _LEAST_SPIKE else []
 
-    def _describe_spike(self, cell: int) -> str:
-        cells = self._cells
+    def _describe_spike(self, cells: AlignedNumbers, cell: int) -> str:
         value = words.roundest(float(cells.lows[cell]), float(cells.highs[cell]))
         subject = f"the value {value}" if cells.single[cell] else f"values near {value}"
         before, after = cells.reference[cell] / self.reference.sum(), cells.current[cell] / self.current.sum()
         return words.share_moved(subject, before, after)
 
-    def _outliers(self, spikes: list[int]) -> list[str]:
-        cells, clauses = self._cells, []
+    def _outliers(self, cells: AlignedNumbers, spikes: list[int]) -> list[str]:
+        clauses = []
         minimum, maximum = words.numbers([cells.minimum, cells.maximum])
         for place, outside in (
             (f"above the reference's maximum of {maximum}", cells.lows > cells.maximum),
@@ -119,18 +99,18 @@ class NumberBins(Bins):
                 clauses.append(f"{words.percent(count / cells.current.sum())} of values are {place}")
         return clauses
 
-    def _movement(self) -> list[str]:
-        """Of the middle half, where that is more than sampling explains."""
-        cells = self._cells
-        before, after = (
-            quantiles(cells.lows, cells.highs, counts, _QUARTILES).tolist()
-            for counts in (cells.reference, cells.current)
-        )
-        spread, new_spread = before[2] - before[0], after[2] - after[0]
-        margin = 0.1 + 2.5 * math.sqrt(1 / cells.reference.sum() + 1 / cells.current.sum())
-        if abs(after[1] - before[1]) > margin * spread:
-            return [words.moved("the median", before[1], after[1])]
-        if spread and new_spread and abs(new_spread - spread) > margin * spread:
-            old_low, old_high, low, high = words.numbers([before[0], before[2], after[0], after[2]])
-            return [f"the middle half of values spans {low} to {high}, against {old_low} to {old_high}"]
-        return []
+
+def _movement(cells: AlignedNumbers) -> list[str]:
+    """Of the middle half, where that is more than sampling explains."""
+    before, after = (
+        quantiles(cells.lows, cells.highs, counts, _QUARTILES).tolist()
+        for counts in (cells.reference, cells.current)
+    )
+    spread, new_spread = before[2] - before[0], after[2] - after[0]
+    margin = 0.1 + 2.5 * math.sqrt(1 / cells.reference.sum() + 1 / cells.current.sum())
+    if abs(after[1] - before[1]) > margin * spread:
+        return [words.moved("the median", before[1], after[1])]
+    if spread and new_spread and abs(new_spread - spread) > margin * spread:
+        old_low, old_high, low, high = words.numbers([before[0], before[2], after[0], after[2]])
+        return [f"the middle half of values spans {low} to {high}, against {old_low} to {old_high}"]
+    return []

@@ -8,13 +8,16 @@ import numpy as np
 
 from driftmon import info
 from driftmon.drift.cuts import are_few
-from driftmon.histograms.align import align_numbers
+from driftmon.histograms.align import align_numbers, has_finer_cells
 from driftmon.histograms.histogram import CategoryHistogram, Column, Floats, Integers, NumberHistogram
 from driftmon.histograms.kernel import kernel
+from driftmon.histograms.keys import bucket_bounds, mean_of
+from driftmon.histograms.machine import unsigned
 from driftmon.histograms.tally import total_of
 
 _LEVELS = np.array([0.01, 0.25, 0.5, 0.75, 0.99])
 _LEVEL_NAMES = [str(level) for level in _LEVELS]
+_NO_SLICES = np.empty(0)
 _ATOM = 0.25
 """With this share on one value, a column has no density."""
 
@@ -31,15 +34,40 @@ def shape_of(column: Column | None, with_entropy: bool) -> Shape:
         return Shape(normalised_entropy=info.normalised_entropy(column.counts))
     if not isinstance(column, NumberHistogram):
         return Shape()
-    # A kernel would be compiled again for counts that are read-only.
-    (lows, highs), counts = column.bounds, column.counts.copy()
-    mean, values = column.mean_within(lows, highs), quantiles(lows, highs, counts, _LEVELS).tolist()
-    finite = {name: value for name, value in zip(_LEVEL_NAMES, values, strict=True) if math.isfinite(value)}
+    rows = column.total - column.missing
+    is_discrete = column.shift == 0 and are_few(len(column.counts), rows)
+    slices = _slices(min(256, max(2, math.isqrt(rows)))) if with_entropy and not is_discrete else _NO_SLICES
+    mean, values, bits, heaviest = _describe(
+        column.keys, column.counts, column.shift, (column.minimum, column.maximum), _LEVELS, slices
+    )
+    finite = {
+        name: value for name, value in zip(_LEVEL_NAMES, values.tolist(), strict=True) if math.isfinite(value)
+    }
+    known = mean if math.isfinite(mean) else None, finite
     if not with_entropy:
-        return Shape(mean, finite)
-    if column.shift == 0 and are_few(len(counts), column.total - column.missing):
-        return Shape(mean, finite, normalised_entropy=info.normalised_entropy(counts))
-    return Shape(mean, finite, differential_entropy=_differential_entropy(column, lows, highs, counts))
+        return Shape(*known)
+    if is_discrete:
+        return Shape(*known, normalised_entropy=info.normalised_entropy(column.counts))
+    if has_finer_cells(column, heaviest):
+        lows, highs, counts, _, single, *_ = align_numbers(column, column)
+        bits, heaviest = _entropy_of_slices(lows, highs, counts, slices), counts[single].max(initial=0)
+    has_density = heaviest <= _ATOM * rows and math.isfinite(bits)
+    return Shape(*known, differential_entropy=bits if has_density else None)
+
+
+@kernel
+def _describe(
+    keys: Integers, counts: Integers, shift: int, limits: tuple[float, float], levels: Floats, slices: Floats
+) -> tuple[float, Floats, float, int]:
+    """The mean, the quantiles, the entropy of any slices, and the largest count."""
+    lows, highs = bucket_bounds(keys, shift, *limits)
+    # Aligned counts are writable, and kernels that take both sorts would be compiled twice.
+    writable, heaviest = np.empty(len(counts), np.int64), 0
+    for index in range(len(counts)):
+        writable[index], heaviest = counts[index], max(heaviest, counts[index])
+    mean = mean_of(lows, highs, counts, total_of(writable))
+    bits = _entropy_of_slices(lows, highs, writable, slices)
+    return mean, quantiles(lows, highs, writable, levels), bits, heaviest
 
 
 @kernel
@@ -51,24 +79,10 @@ def quantiles(lows: Floats, highs: Floats, counts: Integers, levels: Floats) -> 
         rank = levels[index] * total
         while passed < rank:
             cell += 1
-            passed += counts[cell]
+            passed += counts[unsigned(cell)]
         low, high, rest = lows[cell], highs[cell], (passed - rank) / counts[cell]
         values[index] = low if low == high else low * rest + high * (1 - rest)
     return values
-
-
-def _differential_entropy(
-    histogram: NumberHistogram, lows: Floats, highs: Floats, counts: Integers
-) -> float | None:
-    rows, atoms = histogram.total - histogram.missing, counts
-    if histogram.shift:
-        # Aligning looks inside crowded buckets.
-        lows, highs, counts, _, single, *_ = align_numbers(histogram, histogram)
-        atoms = counts[single]
-    if atoms.max(initial=0) > _ATOM * rows:
-        return None
-    bits = _entropy_of_slices(lows, highs, counts, _slices(min(256, max(2, math.isqrt(rows)))))
-    return bits if math.isfinite(bits) else None
 
 
 @cache
@@ -81,14 +95,16 @@ def _slices(count: int) -> Floats:
 @kernel
 def _entropy_of_slices(lows: Floats, highs: Floats, counts: Integers, levels: Floats) -> float:
     """With each slice spread evenly. Not finite unless the edges rise, over a finite distance."""
-    rank = first_rank = counts[0] / 2
+    first_rank = counts[0] / 2
     span = total_of(counts) - counts[-1] / 2 - first_rank
     edge = first_edge = lows[0] / 2 + highs[0] / 2
-    cell, bits = 0, 0.0
+    cell, passed, bits = 0, counts[0], 0.0
     for index in range(1, len(levels)):
         wanted = first_rank + span * levels[index]
-        while cell + 1 < len(counts) and rank + (counts[cell] + counts[cell + 1]) / 2 <= wanted:
-            cell, rank = cell + 1, rank + (counts[cell] + counts[cell + 1]) / 2
+        # Ranks are doubled to walk in whole numbers, which is faster.
+        while cell + 1 < len(counts) and 2 * passed + counts[unsigned(cell + 1)] <= int(2 * wanted):
+            cell, passed = cell + 1, passed + counts[unsigned(cell + 1)]
+        rank = passed - counts[cell] / 2
         previous, edge = edge, lows[cell] / 2 + highs[cell] / 2
         if wanted > rank and cell + 1 < len(counts):
             step = lows[cell + 1] / 2 + highs[cell + 1] / 2 - edge

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
 MISSING = "(missing)"
 OTHER = "(other)"
 _LONGEST_NAME = 60
+_DIGITS = range(3, 18)
 
 
 def percent(share: float) -> str:
@@ -29,16 +29,14 @@ def number(value: float, digits: int = 3) -> str:
 def numbers(values: Sequence[float]) -> list[str]:
     """Each with as few digits as leave the distance to its neighbours about right."""
     ordered = sorted(set(values))
-    gaps = pairwise([math.inf, *(high - low for low, high in pairwise(ordered)), math.inf])
-    written = {value: _within(value, min(around) / 5) for value, around in zip(ordered, gaps, strict=False)}
+    written = {}
+    for below, value, above in zip([-math.inf, *ordered], ordered, [*ordered[1:], math.inf], strict=False):
+        for digits in _DIGITS:
+            error = abs(float(text := number(value, digits)) - value)
+            if error <= (value - below) / 5 and error <= (above - value) / 5:
+                break
+        written[value] = text
     return [written[value] for value in values]
-
-
-def _within(value: float, error: float) -> str:
-    for digits in range(3, 18):
-        if abs(float(written := number(value, digits)) - value) <= error:
-            break
-    return written
 
 
 def roundest(low: float, high: float) -> str:

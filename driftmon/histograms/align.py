@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmon.histograms.cells import (
+    CROWDED_SHARE,
     JoinedNumbers,
     Side,
     describe_cells,
@@ -57,6 +58,12 @@ def join_numbers(reference: NumberHistogram, current: NumberHistogram) -> Joined
     first, second = sides
     limits = min(first[3], second[3]), max(first[4], second[4])
     return JoinedNumbers(*number_cells(first, second), limits, reference.whole and current.whole, *first[3:5])
+
+
+def has_finer_cells(histogram: NumberHistogram, heaviest: int) -> bool:
+    """Whether aligning it with itself may round or split its buckets. `heaviest` is its largest count."""
+    is_crowded = heaviest > CROWDED_SHARE * (histogram.total - histogram.missing)
+    return histogram.shift > 0 and (histogram.whole or histogram.float32 or is_crowded)
 
 
 def _has_repeated_fractions(reference: NumberHistogram, current: NumberHistogram) -> bool:

@@ -28,7 +28,7 @@ Side = tuple[Integers, Integers, int, float, float, Integers]
 
 _ROUNDING = 1e-14
 """Relative. Above the error of writing a number with 15 digits, as spreadsheets and databases do."""
-_CROWDED_SHARE = 0.04
+CROWDED_SHARE = 0.04
 _LEAST_SHARE_OF_STRETCH = 0.25
 _SINGLE_SHARE = 0.75
 _PAST_THE_END = (1 << 63) - 1
@@ -110,7 +110,7 @@ def number_cells(reference: Side, current: Side) -> tuple[Any, int]:
     keys, firsts, seconds = outer_join(
         reference[0], reference[1], shift - reference[2], current[0], current[1], shift - current[2]
     )
-    crowds = _CROWDED_SHARE * total_of(firsts), _CROWDED_SHARE * total_of(seconds)
+    crowds = CROWDED_SHARE * total_of(firsts), CROWDED_SHARE * total_of(seconds)
     crowded = 0
     for index in range(len(keys) if shift else 0):
         crowded += (firsts[index] > crowds[0]) | (seconds[index] > crowds[1])

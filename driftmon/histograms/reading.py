@@ -1,5 +1,6 @@
 """Counts read as histograms. Each is unpacked when it is first asked for."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Generic, TypeVar
@@ -127,7 +128,7 @@ def _read_categories(counts: Counts, name: str, form: int, address: int, total: 
     if shift:
         registers, votes = unpack_array(address, REGISTERS)
         distinct, address = estimate(registers), unpack_array(votes, len(keys))[1]
-    names = partial(_read_names, counts.records, keys, address)
+    names = partial(_Names, counts.records, keys, address)
     present = counts.sums.get(("text_rows", name), 0) if form == TEXT else int(values.sum())
     common = _common_fields(keys, values, shift, present, total)
     if form != TEXT:
@@ -136,16 +137,29 @@ def _read_categories(counts: Counts, name: str, form: int, address: int, total: 
     return TextHistogram(*common, retyped, distinct, names, squares, cubes)
 
 
-def _read_names(records: Records, keys: Integers, address: int) -> dict[int, str]:
-    sizes, address = unpack_array(address, len(keys))
-    start, lengths = address - records.packed.ctypes.data, sizes[sizes > 0] - 1
-    packed = records.packed[start : start + lengths.sum()].tobytes()
-    names, position = {}, 0
-    for key, size in zip(keys[sizes > 0].tolist(), lengths.tolist(), strict=True):
-        name = packed[position : position + size].decode("utf-8", "replace")
-        names[key] = name if size < NAME_BYTES else name.rstrip("\ufffd") + "…"
-        position += size
-    return names
+class _Names(Mapping[int, str]):
+    """Each is decoded when it is asked for: a report shows a few dozen out of thousands."""
+
+    def __init__(self, records: Records, keys: Integers, address: int) -> None:
+        sizes, address = unpack_array(address, len(keys))
+        start, lengths = address - records.packed.ctypes.data, sizes[sizes > 0] - 1
+        self._keys: list[int] = keys[sizes > 0].tolist()
+        self._starts: list[int] = [0, *lengths.cumsum().tolist()]
+        self._letters: bytes = records.packed[start : start + self._starts[-1]].tobytes()
+
+    def __getitem__(self, key: int) -> str:
+        place = bisect_left(self._keys, key)
+        if place == len(self._keys) or self._keys[place] != key:
+            raise KeyError(key)
+        letters = self._letters[self._starts[place] : self._starts[place + 1]]
+        name = letters.decode("utf-8", "replace")
+        return name if len(letters) < NAME_BYTES else name.rstrip("\ufffd") + "…"
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
 
 
 def read_joints(

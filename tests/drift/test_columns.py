@@ -123,6 +123,20 @@ def test_differential_entropy_meets_the_closed_form(shape):
     assert column(draws, draws)["differential_entropy"] == approx(shape.entropy() / math.log(2), abs=0.02)
 
 
+@pytest.mark.parametrize(("share", "has_density"), [(0.1, True), (0.4, False)])
+def test_a_heavy_value_among_many_leaves_no_density(share, has_density, rng):
+    values = np.where(rng.random(20_000) < share, 0.3, rng.normal(size=20_000))
+    assert (column(values, values)["differential_entropy"] is not None) == has_density
+
+
+@pytest.mark.parametrize("stray", [math.inf, -math.inf])
+@pytest.mark.parametrize("rows", [500, 20_000])
+def test_an_infinity_leaves_a_median_and_no_mean(rows, stray, rng):
+    values = np.append(rng.normal(5, 1, rows), stray)
+    result = column(values, values)
+    assert (result["mean"], result["quantiles"]["0.5"]) == (None, approx(np.median(values), abs=0.01))
+
+
 @pytest.mark.parametrize("values", [[1, 1, 2, 3], ["a", "a", "b", "c"]])
 def test_discrete_columns_have_normalised_entropy(values):
     result = column(values * 20, values * 20)

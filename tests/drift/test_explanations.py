@@ -1,8 +1,11 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from pytest import approx
 
 import driftmon
+from driftmon.drift import words
 from tests.drift.reports import column, report
 
 EVEN = np.linspace(0, 100, 10_001) + 0.001 * np.sin(np.arange(10_001))
@@ -57,6 +60,24 @@ def test_a_report_lists_a_bounded_number_of_bins():
     table = {f"c{index}": [f"v{value}" for value in range(1_000)] * 2 for index in range(40)}
     bins = report(table, table)["columns"]["c0"]["bins"]
     assert (len(bins), bins[-1]["label"], sum(each["current"] for each in bins)) == (501, "(other)", 2_000)
+
+
+def test_the_most_frequent_values_are_listed_and_the_rest_add_up():
+    rng = np.random.default_rng(0)
+    before, after = ([f"v{value}" for value in rng.geometric(0.02, 2_000)] + [None] * 9 for _ in range(2))
+    tables = ({f"c{index}": values for index in range(400)} for values in (before, after))
+    result = report(*tables)["columns"]["c0"]
+    *named, other, missing = ((each["label"], each["reference"], each["current"]) for each in result["bins"])
+    old, new = Counter(filter(None, before)), Counter(filter(None, after))
+    assert [was + now for _, was, now in named] == sorted((old + new).values(), reverse=True)[:50]
+    assert named == [(name, old.pop(name, 0), new.pop(name, 0)) for name, *_ in named]
+    assert (other, missing) == (("(other)", old.total(), new.total()), ("(missing)", 9, 9))
+    assert sum(each["js"] for each in result["bins"]) == approx(result["js"])
+
+
+def test_numbers_get_the_digits_that_tell_them_from_their_neighbours():
+    values = [40.7512, 40.7534, 3.14159, 123456.7, 1.23456e-9, np.inf, 3.14159]
+    assert words.numbers(values) == ["40.751", "40.753", "3.14", "123457", "1.23e-09", "inf", "3.14"]
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,11 @@ def test_long_values_stay_distinct_and_their_names_are_cut():
     assert set(column.names.values()) == {"日" * 40 + "…"}
 
 
+def test_a_key_that_is_not_there_has_no_name():
+    column = column_of(["a", "b", "c"])
+    assert [column.names.get(key + step) for key in column.keys.tolist() for step in (-1, 1)] == [None] * 6
+
+
 def test_hashes_spread_evenly_and_estimate_the_distinct_values():
     column = column_of([f"user-{number:012}" for number in range(200_000)])
     expected = 200_000 / 2_048
