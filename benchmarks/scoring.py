@@ -1,4 +1,4 @@
-"""Scoring time: by columns, by rows, and beside whylogs' drift scores."""
+"""Scoring time: by columns, by rows, with the full report, and beside whylogs' drift scores."""
 
 import tempfile
 from collections.abc import Iterator
@@ -55,11 +55,13 @@ def run() -> Iterator[Ratio]:
     job = scoring_job(tables)
     in_memory = scoring_job(tables, packed=False)
     ours, unpacked, with_report = best_seconds(job, in_memory, lambda: job().to_dict(), repeats=3)
+    detail = f"{with_report:.3f} s against {ours:.3f} s"
+    yield Ratio("the full report of 1,000 columns over its verdicts", with_report / ours, "<= 2", detail)
+
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, name) for name in ("reference.parquet", "current.parquet")]
         for table, path in zip(tables, paths, strict=True):
             pq.write_table(table, path)
         theirs = run_peer("whylogs", "score", *paths)["seconds"]
-    others = f"{unpacked:.3f} s once unpacked, {with_report:.2f} s with the whole report"
-    detail = f"{ours:.3f} s against {theirs:.2f} s; {others}"
+    detail = f"{ours:.3f} s against {theirs:.2f} s; {unpacked:.3f} s once unpacked"
     yield Ratio("scoring 1,000 columns, times whylogs", theirs / ours, ">= 20", detail)
