@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import jsonschema
+import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
@@ -23,7 +24,8 @@ JSON = "application/json"
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory):
     folder = tmp_path_factory.mktemp("api")
-    monitors = [{"name": name} for name in ("formats", "keys", "crowd", "refusals", "profiles")]
+    names = ("formats", "keys", "crowd", "refusals", "profiles", "large-true", "large-false")
+    monitors = [{"name": name} for name in names]
     dated = {"name": "dated", "time_column": "at"}
     folder_only = {"name": "folder", "sources": [{"type": "files", "path": "incoming"}]}
     with Daemon(folder, *monitors, dated, folder_only, against_file(folder)) as daemon:
@@ -64,6 +66,16 @@ def test_every_format_counts_alike(daemon):
     assert daemon.http.post("/api/v1/monitors/formats/rows", content=zipped, headers=headers).is_success
     assert retained(daemon, "formats") == profile_of(*[table] * 6)
     assert daemon.metric("driftmon_rows_total", monitor="formats") == 1_800
+
+
+@pytest.mark.parametrize("is_chunked", [False, True])
+def test_a_body_of_megabytes_arrives_whole(daemon, is_chunked):
+    name, table = f"large-{is_chunked}".lower(), pa.table({"n": range(700_001)})
+    body = arrow_bytes(table)
+    parts = (body[start : start + 70_001] for start in range(0, len(body), 70_001))
+    route = f"/api/v1/monitors/{name}"
+    daemon.http.post(f"{route}/rows", content=parts if is_chunked else body, headers={"Content-Type": ARROW})
+    assert Profile.from_bytes(daemon.http.get(f"{route}/profile").content) == profile_of(table)
 
 
 def test_a_key_counts_once_even_when_sent_at_the_same_moment(daemon):

@@ -16,6 +16,7 @@ from driftmon import limits
 from driftmon.errors import InputError, LimitError
 from driftmon.histograms.histogram import EmptyColumn, SkippedColumn
 from driftmon.histograms.profile import Profile
+from driftmon.histograms.settings import CountingSettings
 from tests.histograms.samples import column_of, named_counts, profile_of, valued_counts
 
 NUMBER_TYPES = [
@@ -243,3 +244,12 @@ def test_polars_columns_that_arrow_refuses_stop_nothing_else():
     profile = profile_of(frame)
     assert profile.columns["x"] == column_of([1])
     assert valued_counts(profile.columns["wide"]) == {7: 1}
+
+
+def test_what_one_batch_cannot_convert_is_still_counted_of_the_next_with_its_schema():
+    settings = CountingSettings(columns={"raw": {"kind": "number"}})
+    for raw, expected in [(b"1", 1), (b"\xff", None), (b"2", 2)]:
+        profile = Profile(settings)
+        profile.update(pa.table({"raw": [raw], "n": [7]}))
+        assert getattr(profile.columns["raw"], "mean", None) == expected
+        assert profile.columns["n"].mean == 7

@@ -147,7 +147,7 @@ def test_memory_is_a_new_object_only_when_it_changes_and_a_refused_body_leaves_n
 
 @pytest.mark.parametrize("encoding", [None, "PLAIN", "DELTA_BYTE_ARRAY"])
 def test_repetitive_parquet_text_is_a_dictionary_where_its_encoding_allows(read, encoding):
-    table = pa.table({"few": ["a", "b"] * 5000, "many": list(map(str, range(10_000)))})
+    table = pa.table({"few": ["a", "b"] * 20_000, "many": list(map(str, range(40_000)))})
     rows = read(saved(pq.write_table, table, use_dictionary=not encoding, column_encoding=encoding))
     assert values(rows) == table.to_pydict()
     assert list(map(pa.types.is_dictionary, rows[0].batch.schema.types)) == [

@@ -2,12 +2,14 @@ import gzip
 import io
 import json
 import os
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from driftmon.errors import StoreError
+from driftmon.readers.file_reader import FileReader
 from driftmon.sources.source import UNREAD
 from tests.sources.folder import Watched, lines
 from tests.support.daemon import arrow_bytes
@@ -348,6 +350,20 @@ def test_many_files_share_a_commit_and_hold_windows_open_until_read(watched):
     watched.restart()
     watched.run(5)
     assert watched.sink.commits <= 4
+
+
+def test_files_that_change_after_they_were_decoded_ahead_count_as_they_then_are(watched, monkeypatch):
+    for number in range(6):
+        watched.write(f"{number}.csv", range(100 * number, 100 * number + 50))
+    decode_ahead = FileReader.decode_ahead
+
+    def decode_then_append(opened, most):
+        decode_ahead(opened, most)
+        first = 100 * int(Path(opened.file.path).stem)
+        watched.append(opened.file.path, range(first + 50, first + 100))
+
+    monkeypatch.setattr(FileReader, "decode_ahead", decode_then_append)
+    assert watched.run() == upto(600)
 
 
 def test_a_long_log_is_committed_piece_by_piece(watched, monkeypatch):

@@ -10,6 +10,7 @@ from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pydantic import ValidationError
 
@@ -41,11 +42,11 @@ class Followed:
     def send(self, values, partition=None):
         self.cluster.send(self.topic, values, partition)
 
-    def open(self, **settings):
+    def open(self, reading=None, **settings):
         if self.source:
             self.source.close()
         settings = {"type": "kafka", "brokers": self.cluster.brokers, "topic": self.topic} | settings
-        self.source = open_with(KafkaSettings(**settings), self.sink)
+        self.source = open_with(KafkaSettings(**settings), self.sink, **(reading or {}))
 
     def run(self, until):
         wait_for(lambda: self.source.poll() >= 0 and until(), interval=0)
@@ -175,12 +176,34 @@ def test_a_large_batch_is_decoded_in_parts_and_keeps_its_order(followed):
     assert len(followed.sink.rejected) == 1
 
 
-def test_arrow_messages(followed):
-    values = [arrow_bytes(pa.table({"id": range(first, first + 100)})) for first in range(0, 1_000, 100)]
+def parquet_bytes(table):
+    pq.write_table(table, file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(("kind", "encode"), [("arrow", arrow_bytes), ("parquet", parquet_bytes)])
+def test_messages_that_hold_tables(followed, kind, encode):
+    values = [encode(pa.table({"id": range(first, first + 100)})) for first in range(0, 1_000, 100)]
     followed.send([*values, values[0][:-100]])
-    followed.open(format="arrow")
+    followed.open(format=kind)
     assert followed.drain(1_000) == list(range(1_000))
     assert len(followed.sink.rejected) == 1
+
+
+@pytest.mark.parametrize(("header", "read"), [(b"id,note\n", {}), (b"", {"names": ["id", "note"]})])
+def test_csv_messages(followed, header, read):
+    lines = [b'%d,"row %d"' % (number, number) for number in range(5_000)]
+    followed.send([header + line for line in [*lines[:70], b"1,2,3", *lines[70:]]])
+    followed.open({"read": read}, format="csv")
+    assert followed.drain(5_000) == list(range(5_000))
+    assert len(followed.sink.rejected) == 1
+
+
+def test_csv_messages_without_a_header_or_names_are_not_lost_in_silence(followed):
+    followed.send([b"red,small", b"blue,large", b"red,3"])
+    followed.open(format="csv")
+    followed.run(lambda: len(followed.sink.rejected) == 3)
+    assert all("read.names" in str(rejection) for rejection in followed.sink.rejected)
 
 
 def test_a_failed_commit_loses_nothing_and_shows_as_lag(followed):
