@@ -9,7 +9,9 @@ import tempfile
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import orjson
@@ -23,9 +25,10 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from benchmarks.harness import Ratio, best_seconds, mixed_table
-from driftmon import Profile
+from driftmon import Profile, limits
 from driftmon.readers import media
 from driftmon.web.server import Server
+from driftmon.web.uploads import HeldBody
 from tests.support.daemon import Daemon, arrow_bytes, free_port, wait_for
 
 ROWS = "/api/v1/monitors/bench/rows"
@@ -37,13 +40,13 @@ DECODERS = {
 
 
 def run():
-    with tempfile.TemporaryDirectory() as folder:
-        with Daemon(Path(folder), {"name": "bench"}) as daemon, running(serve_floor, port := free_port()):
+    with tempfile.TemporaryDirectory() as folder, running(serve_floor, port := free_port()):
+        with Daemon(Path(folder), {"name": "bench"}) as daemon:
             wait_for(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
             yield from large_uploads(daemon.port, port)
             yield from small_uploads(daemon.port, port)
             yield idling(daemon)
-        yield scrapes(Path(folder))
+        yield from scrapes(Path(folder), port)
 
 
 @contextmanager
@@ -65,7 +68,9 @@ def serve_floor(port):
         return Response(b"{}")
 
     async def decode(request):
-        DECODERS[request.headers["content-type"]](pa.BufferReader(await request.body()))
+        with HeldBody(SimpleNamespace(queued_bytes=0), limits.BODY_BYTES) as held:
+            body = await held.receive(dict(request.scope["headers"]), request.receive)
+        DECODERS[request.headers["content-type"]](pa.BufferReader(body))
         return Response(b"{}")
 
     app = Starlette(routes=[Route(ROWS, empty, methods=["POST"]), Route("/decode", decode, methods=["POST"])])
@@ -176,11 +181,21 @@ def wide_table(rows, seed, days_ago=0):
 def flood(port):
     connection = Connection(port)
     request = request_bytes(ROWS, arrow_bytes(wide_table(1_000, seed=2)), media.ARROW)
-    for _ in range(5_000):
+    while True:
         connection.exchange(request)
 
 
-def scrapes(folder):
+def slow_answers(*exchanges):
+    """The 99th percentile of each exchange's time. They take turns."""
+    seconds = [[] for _ in exchanges]
+    for _ in range(1_000):
+        for times, exchange in zip(seconds, exchanges, strict=True):
+            times += best_seconds(exchange, repeats=1)
+            time.sleep(0.005)
+    return np.percentile(seconds, 99, axis=1)
+
+
+def scrapes(folder, floor_port):
     """Yesterday is scored once, and today stays open: scoring would slow the idle scrapes too."""
     pq.write_table(wide_table(3_000, seed=1), folder / "wide.parquet")
     monitor = {
@@ -194,18 +209,13 @@ def scrapes(folder):
     with Daemon(folder, monitor, state_dir="wide") as daemon:
         daemon.post("bench", wide_table(1_000, seed=2, days_ago=1))
         wait_for(lambda: daemon.monitor("bench")["report"])
-        connection = Connection(daemon.port)
-
-        def slow_scrape():
-            seconds = []
-            for _ in range(400):
-                seconds += best_seconds(lambda: connection.exchange(request_bytes("/metrics")), repeats=1)
-                time.sleep(0.01)
-            return np.percentile(seconds, 99)
-
-        idle = slow_scrape()
+        scrape = partial(Connection(daemon.port).exchange, request_bytes("/metrics"))
+        bystander = partial(Connection(floor_port).exchange, request_bytes(ROWS, b"{}", media.JSON))
+        idle, _ = slow_answers(scrape, bystander)
         with running(flood, daemon.port), running(flood, daemon.port):
             wait_for(lambda: daemon.monitor("bench")["rows"] > 10_000)
-            busy = slow_scrape()
+            busy, beside = slow_answers(scrape, bystander)
     detail = f"{busy * 1e3:.1f} ms against {idle * 1e3:.1f} ms"
-    return Ratio("scrape of 1,000 columns, 99th percentile, busy / idle", busy / idle, "<= 3", detail)
+    yield Ratio("scrape of 1,000 columns, 99th percentile, busy / idle", busy / idle, "<= 3", detail)
+    detail = f"{busy * 1e3:.1f} ms against {beside * 1e3:.1f} ms"
+    yield Ratio("the busy scrape / an empty handler in another process", busy / beside, "", detail)

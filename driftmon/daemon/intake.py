@@ -3,12 +3,14 @@
 import asyncio
 import threading
 from collections import defaultdict, deque
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from driftmon.daemon.delivery import Delivery
 from driftmon.daemon.keeper import Keeper
 from driftmon.errors import DriftmonError, InputError, StoreError
 from driftmon.readers.rows import Rows
+from driftmon.sources.sifting import sift
 from driftmon.web.service import PROFILE_TYPE, Upload
 
 _SMALL_BYTES = 256 << 10
@@ -91,22 +93,29 @@ class Intake:
 
     def _answer(self, group: list[_Waiting]) -> int:
         with self.working:
-            outcomes = self._count_or_halve([waiting.upload for waiting in group])
+            outcomes = self._outcomes([waiting.upload for waiting in group])
         self._senders = len(group) + len(self._queue)
         loop = group[0].answer.get_loop()
         if not loop.is_closed():
             loop.call_soon_threadsafe(_settle, group, outcomes)
         return len(group)
 
-    def _count_or_halve(self, uploads: list[Upload]) -> list[bool | Exception]:
-        """Count all at once; if that fails, count each half, so that a bad upload costs no other."""
+    def _outcomes(self, uploads: list[Upload]) -> list[bool | Exception]:
+        """A bad upload costs no other."""
+        outcomes: dict[int, bool | Exception] = {}
+
+        def count(places: Sequence[int]) -> None:
+            outcomes.update(zip(places, self._count([uploads[place] for place in places]), strict=True))
+
+        def refuse(place: int, error: Exception) -> None:
+            outcomes.setdefault(place, _detached(error))
+
         try:
-            return [*self._count(uploads)]
-        except Exception as error:
-            if len(uploads) == 1 or isinstance(error, StoreError):
-                return [_detached(error) for _ in uploads]
-        middle = len(uploads) // 2
-        return self._count_or_halve(uploads[:middle]) + self._count_or_halve(uploads[middle:])
+            sift(range(len(uploads)), count, refuse)
+        except StoreError as error:
+            for place in range(len(uploads)):
+                refuse(place, error)
+        return [outcomes[place] for place in range(len(uploads))]
 
     def _count(self, uploads: list[Upload]) -> list[bool]:
         keys = {upload.key for upload in uploads if upload.key is not None}

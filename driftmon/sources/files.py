@@ -17,7 +17,7 @@ from driftmon.sources.ledger import Ledger
 from driftmon.sources.lineage import size_of, trace
 from driftmon.sources.pieces import PIECE_BYTES, Piece
 from driftmon.sources.settings import FilesSettings
-from driftmon.sources.sifting import sift
+from driftmon.sources.sifting import cause_of, sift
 from driftmon.sources.source import UNREAD, Sink
 from driftmon.sources.unread import Unread
 from driftmon.sources.watching import LOOK_SECONDS, Watcher, restat
@@ -162,13 +162,13 @@ class FileSource:
             self._waiting[path] = unread
             unread.look_again()
 
-    def _set_aside(self, unread: Unread, cause: str) -> None:
+    def _set_aside(self, unread: Unread, error: Exception) -> None:
         self._ready.pop(unread.file.path, None)
         self._waiting[unread.file.path] = unread
         if unread.is_bad() and not unread.is_reported:
             unread.is_reported = True
             name = unread.file.name
-            cause = cause.removeprefix(f"{name}: ")
+            cause = cause_of(error).removeprefix(f"{name}: ")
             self._sink.reject("bad_file", f"{name}: {cause}; it will be read once it is mended")
         unread.retry_later()
 

@@ -13,7 +13,7 @@ from driftmon.readers.reader import Reader
 from driftmon.readers.rows import Rows
 from driftmon.sources.messages import MessageDecoder
 from driftmon.sources.settings import KafkaSettings
-from driftmon.sources.sifting import sift
+from driftmon.sources.sifting import cause_of, sift
 from driftmon.sources.source import UNREAD, Sink, SourceError
 from driftmon.sources.topic import Batch, Message, Topic
 
@@ -116,14 +116,15 @@ class KafkaSource:
             by_partition[partition] += run
         undecodable: list[tuple[Message, str]] = []
         named = {self._name(partition): group for partition, group in by_partition.items()}
-        with closing(self._decoder.decode(named, lambda *failure: undecodable.append(failure))) as rows:
+        rows = self._decoder.decode(named, lambda bad, error: undecodable.append((bad, cause_of(error))))
+        with closing(rows):
             self._commit(rows, [group[-1] for group in by_partition.values()])
         for message, cause in undecodable:
             self._reject("undecodable", message, cause)
 
-    def _skip(self, message: Message, cause: str) -> None:
+    def _skip(self, message: Message, error: Exception) -> None:
         self._commit([], [message])
-        self._reject("uncountable", message, cause)
+        self._reject("uncountable", message, cause_of(error))
 
     def _commit(self, rows: Iterable[tuple[str, Rows]], last_messages: Sequence[Message]) -> None:
         offsets = {message.partition(): message.offset() + 1 for message in last_messages}

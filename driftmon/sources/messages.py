@@ -25,7 +25,7 @@ class MessageDecoder:
         self._avro = AvroDecoder(settings.schema_registry) if settings.schema_registry else None
 
     def decode(
-        self, partitions: Mapping[str, Sequence[Message]], refuse: Callable[[Message, str], None]
+        self, partitions: Mapping[str, Sequence[Message]], refuse: Callable[[Message, Exception], None]
     ) -> Generator[tuple[str, Rows], None, None]:
         """Each partition's rows, in order. `refuse` may be called from another thread."""
         names, jobs = [], []

@@ -13,7 +13,7 @@ _Result = TypeVar("_Result")
 def sift(
     items: Sequence[_Item],
     attempt: Callable[[Sequence[_Item]], _Result],
-    refuse: Callable[[_Item, str], None],
+    refuse: Callable[[_Item, Exception], None],
     faults: type[Exception] = Exception,
 ) -> list[_Result]:
     """Attempt all items at once and, after one of `faults`, each half in order, down to those to refuse."""
@@ -25,7 +25,11 @@ def sift(
         raise
     except faults as error:
         if len(items) == 1:
-            refuse(items[0], str(error) if isinstance(error, InputError) else repr(error))
+            refuse(items[0], error)
             return []
     halves = items[: len(items) // 2], items[len(items) // 2 :]
     return [result for half in halves for result in sift(half, attempt, refuse, faults)]
+
+
+def cause_of(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError) else repr(error)
