@@ -14,7 +14,7 @@ from driftmon.histograms.panes import PanedProfile
 from driftmon.monitor.roster import narrowed
 from driftmon.readers.rows import Rows
 from driftmon.sending.recipe import Recipe
-from driftmon.sources.sifting import sift
+from driftmon.sources.sifting import cause_of, sift
 
 NO_TIME = "they have no time, which this monitor needs"
 _POSTED_BYTES = 32 << 20
@@ -107,7 +107,7 @@ class Counter:
             self._earlier, self._counted = narrowed(self._earlier + self._counted), self._recipe.new_profile()
             self._counted.update(*rows)
 
-    def _count_good_rows(self, batch: pa.RecordBatch, _: str) -> None:
+    def _count_good_rows(self, batch: pa.RecordBatch, _: Exception) -> None:
         def count_rows(positions: Sequence[int]) -> None:
             self._count_batches([batch.slice(positions[0], len(positions))])
 
@@ -119,8 +119,8 @@ class Counter:
         else:
             sift(range(len(batch)), count_rows, self._refuse)
 
-    def _refuse(self, _: object, reason: str) -> None:
-        self._drop(1, reason)
+    def _refuse(self, _: object, error: Exception) -> None:
+        self._drop(1, cause_of(error))
 
 
 @contextmanager
