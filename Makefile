@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 COMPILE = @echo "Compiling the kernels (half a minute, the first time)"; \
-	$(BIN)/python -c "from driftmon.drift.warm import warm_up; warm_up()"
+	$(BIN)/python -c "from driftmon.warm import warm_up; warm_up()"
 
 .PHONY: demo install test lint bench
 

@@ -4,7 +4,7 @@ FROM python:3.11-slim-bookworm AS base
 FROM base AS build
 COPY . /source
 RUN python -m venv /opt/driftmon && /opt/driftmon/bin/pip install --no-cache-dir "/source[kafka]"
-RUN /opt/driftmon/bin/python -c "from driftmon.drift.warm import warm_up; warm_up()"
+RUN /opt/driftmon/bin/python -c "from driftmon.warm import warm_up; warm_up()"
 
 FROM base
 COPY --from=build /opt/driftmon /opt/driftmon

@@ -7,11 +7,11 @@ from driftmon.daemon.logs import log
 from driftmon.daemon.runner import Runner
 from driftmon.daemon.schedule import Schedule
 from driftmon.daemon.setup import Setup, reference_stamp
-from driftmon.drift.warm import warm_up
 from driftmon.export.metrics import Exporter
 from driftmon.export.status import DaemonStatus
 from driftmon.store.database import Store
 from driftmon.times import SECOND
+from driftmon.warm import warm_up
 
 _LONGEST_TICK_SECONDS = 1
 

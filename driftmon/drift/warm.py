@@ -1,4 +1,4 @@
-"""Compiles ahead of time, so that no request or evaluation waits for the compiler."""
+"""Compiling the kernels of scoring ahead of their first use."""
 
 from driftmon.drift.compare import compare
 from driftmon.histograms import warm

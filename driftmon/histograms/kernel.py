@@ -16,13 +16,18 @@ from numba.core.runtime import rtsys
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def kernel(function: _Function) -> _Function:
+def kernel(function: _Function, **options: Any) -> _Function:
     """Compile a function that Python calls. Division follows NumPy: it gives inf or NaN and never raises."""
-    compiled = _compile(function, nogil=True)
+    compiled = _compile(function, nogil=True, **options)
     # A function with no source file cannot be cached.
     with suppress(RuntimeError, OSError):
         compiled._cache = _Cache(function)
     return cast(_Function, compiled)
+
+
+def checked_kernel(function: _Function) -> _Function:
+    """A kernel for bytes from anyone: an index past an array's end raises `IndexError`."""
+    return kernel(function, boundscheck=True)
 
 
 def subkernel(function: _Function, **options: Any) -> _Function:

@@ -2,69 +2,116 @@
 
 from typing import Any
 
+import numpy as np
+
+from driftmon.histograms.kernel import checked_kernel
+from driftmon.histograms.machine import Integers, signed
+
 _TRUE, _FALSE, _BYTE, _INT16, INT32, INT64, _DOUBLE, BINARY, LIST, STRUCT = 1, 2, 3, 4, 5, 6, 7, 8, 9, 12
 _MOST_DEPTH = 12
+_FIELD_BITS = 10
+_DEEP = 1 << 5 * _FIELD_BITS
+"""The path of all that lies too deep to be asked for."""
+_FRAME = np.dtype([(name, np.int64) for name in ("path", "number", "seen", "item_kind", "items", "index")])
+"""A struct that is being read or, with an `item_kind`, a list."""
 
-Data = bytes | bytearray | memoryview
-Struct = dict[int, Any]
-"""By `field`. Binary values are slices of the data."""
+TOP = 0
+ABSENT = -(1 << 63)
+LENGTH_BITS = 32
 
 
-def field(number: int, kind: int) -> int:
-    """The type is part of the key, because a field of the wrong type is one that Thrift ignores."""
-    return number << 4 | kind
+def field(parent: int, number: int, kind: int) -> int:
+    """A field's path. It holds the type, because a field of the wrong type is one that Thrift ignores."""
+    return parent << _FIELD_BITS | number << 4 | kind
 
 
-def read_struct(data: Data, position: int, depth: int = 0) -> tuple[Struct, int]:
-    """With the position after it. Raises `LookupError` if the data is damaged."""
-    fields: Struct = {}
-    number = 0
-    while tag := data[position]:
-        position += 1
-        if tag > 15:
-            number += tag >> 4
+@checked_kernel
+def scan(data: Any, position: int, owner: int, wanted: Integers, table: Integers) -> tuple[int, int]:
+    """Read the struct at `position`. Returns how many structs the list `owner` has, and where it all ends.
+
+    Each of those, or `TOP` itself, fills a row of `table` if there is one: the `wanted` fields below it, then
+    its index in the list. Bytes are given as `start << LENGTH_BITS | length`. Damage raises `IndexError`.
+    """
+    frames = np.zeros(_MOST_DEPTH + 1, _FRAME)
+    depth, rows = 0, int(owner == TOP)
+    while depth >= 0:
+        frame = frames[depth]
+        if frame.item_kind:
+            if frame.index == frame.items:
+                depth -= 1
+                continue
+            kind, path = frame.item_kind, frame.path
+            if path == owner:
+                if kind != STRUCT:
+                    raise IndexError
+                if rows < len(table):
+                    table[rows, len(wanted)] = frame.index
+                rows += 1
+            frame.index += 1
         else:
-            number, position = _read_value(data, position, _INT16, depth)
-        key = number << 4 | (kind := tag & 15)
-        if key in fields or not 0 < number < 64:
-            raise LookupError
-        if kind in (_TRUE, _FALSE):
-            fields[key] = None
-        else:
-            fields[key], position = _read_value(data, position, kind, depth)
-    return fields, position + 1
+            tag, position = signed(data[position]), position + 1
+            if not tag:
+                depth -= 1
+                continue
+            kind, number = tag & 15, frame.number + (tag >> 4)
+            if not tag >> 4:
+                number, position = _varint(data, position)
+                number = _unzigzag(number)
+            if not 0 < number < 64 or frame.seen >> number & 1:
+                raise IndexError
+            frame.number, frame.seen = number, frame.seen | 1 << number
+            path = min(frame.path << _FIELD_BITS | number << 4 | kind, _DEEP)
+            if kind in (_TRUE, _FALSE):
+                continue
+        if kind in (STRUCT, LIST):
+            depth += 1
+            position = _enter(data, position, kind, path, frames[depth])
+            continue
+        value, position = _scalar(data, position, kind)
+        for column in range(len(wanted) if 0 < rows <= len(table) else 0):
+            if wanted[column] == path:
+                table[rows - 1, column] = value
+    return rows, position
 
 
-def _read_value(data: Data, position: int, kind: int, depth: int) -> tuple[Any, int]:
-    first = data[position]
-    if _INT16 <= kind <= INT64 or kind == BINARY:
-        number, position = (first, position + 1) if first < 0x80 else _read_unsigned(data, position)
-        if kind != BINARY:
-            return (number >> 1) ^ -(number & 1), position
-        return data[position : position + number], position + number
-    if depth >= _MOST_DEPTH:
-        raise LookupError
+@checked_kernel
+def _enter(data: Any, position: int, kind: int, path: int, frame: Any) -> int:
+    frame.path, frame.number, frame.seen, frame.item_kind, frame.index = path, 0, 0, 0, 0
     if kind == STRUCT:
-        return read_struct(data, position, depth + 1)
-    if kind == LIST:
-        count, position = _read_unsigned(data, position + 1) if first >= 0xF0 else (first >> 4, position + 1)
-        items = []
-        for _ in range(count):
-            item, position = _read_value(data, position, first & 15, depth + 1)
-            items.append(item)
-        return items, position
-    if kind not in (_TRUE, _FALSE, _BYTE, _DOUBLE):
-        raise LookupError
-    return first, position + (8 if kind == _DOUBLE else 1)
+        return position
+    tag, position = signed(data[position]), position + 1
+    frame.items = tag >> 4
+    if frame.items == 15:
+        frame.items, position = _varint(data, position)
+    if frame.items < 0 or (frame.items and not tag & 15):
+        raise IndexError
+    frame.item_kind = tag & 15 or STRUCT  # Some writers give an empty list no type.
+    return position
 
 
-def _read_unsigned(data: Data, position: int) -> tuple[int, int]:
-    number = shift = 0
-    while (byte := data[position]) >= 0x80 and shift < 63:
+@checked_kernel
+def _scalar(data: Any, position: int, kind: int) -> tuple[int, int]:
+    if kind in (_TRUE, _FALSE, _BYTE, _DOUBLE):
+        return signed(data[position]), position + (8 if kind == _DOUBLE else 1)
+    number, position = _varint(data, position)
+    if _INT16 <= kind <= INT64:
+        return _unzigzag(number), position
+    if kind != BINARY or not 0 <= number <= len(data) - position:
+        raise IndexError
+    return position << LENGTH_BITS | number, position + number
+
+
+@checked_kernel
+def _varint(data: Any, position: int) -> tuple[int, int]:
+    number = 0
+    for shift in range(0, 64, 7):
+        byte, position = signed(data[position]), position + 1
         number |= (byte & 0x7F) << shift
-        shift += 7
-        position += 1
-    number |= byte << shift
-    if number >> 64:
-        raise LookupError
-    return number, position + 1
+        if byte < (0x80 if shift < 63 else 2):
+            return number, position
+    raise IndexError
+
+
+@checked_kernel
+def _unzigzag(number: int) -> int:
+    return (number >> 1 & ~ABSENT) ^ -(number & 1)

@@ -12,8 +12,8 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
-from driftmon import Profile
-from driftmon.errors import InputError
+from driftmon import Profile, limits
+from driftmon.errors import InputError, LimitError
 from driftmon.readers import media
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.files import find_files
@@ -154,6 +154,20 @@ def test_repetitive_parquet_text_is_a_dictionary_where_its_encoding_allows(read,
         encoding != "DELTA_BYTE_ARRAY",
         False,
     ]
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_a_parquet_body_is_charged_for_every_page(monkeypatch, version):
+    table = pa.table({"n": np.arange(60_000), "text": [f"{number:0100}" for number in range(60_000)]})
+    options = {"row_group_size": 25_000, "data_page_version": version, "compression": "zstd"}
+    body = saved(pq.write_table, table, use_dictionary=False, **options)
+    groups = pq.read_metadata(pa.BufferReader(body)).to_dict()["row_groups"]
+    decoded = sum(chunk["total_uncompressed_size"] for group in groups for chunk in group["columns"])
+    monkeypatch.setattr(limits, "DECODED_BYTES", decoded + 200_000)
+    assert values(reader().read_body(body, media.PARQUET)) == table.to_pydict()
+    monkeypatch.setattr(limits, "DECODED_BYTES", decoded - 1)
+    with pytest.raises(LimitError):
+        reader().read_body(body, media.PARQUET)
 
 
 def test_a_damaged_file_gets_a_message(read):
