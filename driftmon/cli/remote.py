@@ -1,6 +1,7 @@
 """`driftmon status`, `accept` and `backup`: the commands that talk to a running daemon."""
 
 import json
+import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import Annotated, Any
 import typer
 
 from driftmon.cli.options import JsonOption, UrlOption
-from driftmon.cli.saving import save
+from driftmon.cli.saving import require_place, save
+from driftmon.errors import InputError
 from driftmon.remote import DEFAULT_URL, RemoteError, call, monitor_path, respond
 from driftmon.text import printable
 
@@ -73,6 +75,9 @@ def backup(
     url: UrlOption = DEFAULT_URL,
 ) -> None:
     """Save a consistent copy of a running daemon's state."""
+    require_place(file, "a backup", _SQLITE_MAGIC)
+    if Path(f"{os.path.realpath(file)}-wal").exists():
+        raise InputError(f"{file} is a database in use, so it is not overwritten; choose another name")
     size = save(_download(url), file, mode=0o600)
     typer.echo(printable(f"Saved {size:,} bytes to {file}"))
 

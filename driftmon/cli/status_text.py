@@ -31,8 +31,10 @@ def print_monitors(out: Console, answer: Answer) -> None:
     ]
     print_table(out, ("monitor", "status", "drifted", "rows", "last window (UTC)"), rows)
     for monitor in monitors:
-        if monitor["alerts"] or _errors(monitor):
+        takes_nothing_in = not monitor["rows"] and any(monitor["rejected"].values())
+        if monitor["alerts"] or _errors(monitor) or takes_nothing_in:
             print_heading(out, monitor["name"])
+            _print_rejected(out, monitor)
             _print_errors(out, monitor)
             print_topics(out, topics(_alerts(monitor), monitor.get("report")), dated=True)
 
@@ -40,6 +42,7 @@ def print_monitors(out: Console, answer: Answer) -> None:
 def print_monitor(out: Console, monitor: Answer) -> None:
     report, alerts = monitor["report"], _alerts(monitor)
     print_wrapped(out, f"Monitor    {monitor['name']}, {count(monitor['rows'], 'row')} counted")
+    _print_rejected(out, monitor)
     if report:
         window = period(instant_of(report["window_start"]), instant_of(report["window_end"]), "UTC")
         print_wrapped(out, f"Window     {window} UTC, {count(report['rows'], 'row')}")
@@ -55,6 +58,12 @@ def print_monitor(out: Console, monitor: Answer) -> None:
         print_heading(out, "Errors")
         _print_errors(out, monitor)
     print_heading(out, headline(report, alerts))
+
+
+def _print_rejected(out: Console, monitor: Answer) -> None:
+    """A feed whose every message is refused would otherwise look like one that sends nothing."""
+    if reasons := [f"{number:,} {reason}" for reason, number in monitor["rejected"].items() if number]:
+        print_wrapped(out, f"Rejected   {', '.join(reasons)} since the daemon started")
 
 
 def _errors(monitor: Answer) -> dict[str, str]:

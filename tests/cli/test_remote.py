@@ -15,6 +15,7 @@ import pytest
 from tests.support.daemon import Daemon, free_port, run_cli, wait_for
 
 ENVIRONMENT = os.environ | {"DRIFTMON_TOKEN": "sesame", "COLUMNS": "80"}
+EARLIER_COPY = b"SQLite format 3\0 an earlier copy"
 
 
 def ask(url, *arguments, environment=ENVIRONMENT):
@@ -81,7 +82,7 @@ def test_status_accept_and_undo(daemon):
 
 def test_a_backup_is_private_and_whole(daemon, tmp_path):
     file = tmp_path / "copy.db"
-    file.write_text("an earlier copy")
+    file.write_bytes(EARLIER_COPY)
     assert ask(daemon.url, "backup", file).returncode == 0
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     assert list(tmp_path.iterdir()) == [file]
@@ -99,12 +100,35 @@ def test_a_backup_is_private_and_whole(daemon, tmp_path):
 )
 def test_a_failed_backup_leaves_the_earlier_one(tmp_path, body, length, cause):
     file = tmp_path / "copy.db"
-    file.write_text("an earlier copy")
+    file.write_bytes(EARLIER_COPY)
     with server_that_sends(body, length) as url:
         result = ask(url, "backup", file)
     assert result.returncode == 2
     assert cause in result.stderr
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["an earlier copy"]
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [EARLIER_COPY]
+
+
+def test_a_backup_replaces_neither_data_nor_the_running_state(daemon, tmp_path):
+    data = tmp_path / "today.csv"
+    data.write_text("amount\n1\n")
+    state = daemon.state_dir / "driftmon.db"
+    for file, cause in ((data, "is not a backup"), (state, "is a database in use")):
+        before = file.stat().st_ino
+        result = ask(daemon.url, "backup", file)
+        assert result.returncode == 2
+        assert cause in result.stderr
+        assert file.stat().st_ino == before
+
+
+def test_status_tells_why_nothing_is_counted(tmp_path):
+    with Daemon(tmp_path, {"name": "orders"}, {"name": "idle"}) as daemon:
+        for _ in range(2):
+            daemon.http.post(
+                "/api/v1/monitors/orders/rows", content="{", headers={"Content-Type": "application/json"}
+            )
+        for arguments in (["status"], ["status", "orders"]):
+            assert ask(daemon.url, *arguments).stdout.count("Rejected   2 bad_input since") == 1
+        assert "Rejected" not in ask(daemon.url, "status", "idle").stdout
 
 
 def test_mistakes_are_named(daemon, tmp_path):
