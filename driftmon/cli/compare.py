@@ -90,7 +90,9 @@ def _warn_of_absent_columns(monitor: "MonitorConfig", profiles: "Sequence[Profil
     from driftmon.cli.terminal import console, print_wrapped
 
     exact = [name for name in monitor.columns if glob.escape(name) == name]
-    for name in dict.fromkeys([*monitor.segments, *exact]):
+    paired = [name for pair in monitor.pairs for name in pair]
+    of_model = monitor.model.inputs if monitor.model else ()
+    for name in dict.fromkeys([*monitor.segments, *paired, *of_model, *exact]):
         is_present = any(
             column == name or column.startswith((f"{name}.", f"{name}[]"))
             for profile in profiles

@@ -58,6 +58,16 @@ def test_exit_statuses(run, options, failing):
     assert statuses == {name: int(name in failing) for name in CURRENTS}
 
 
+def test_misspelt_columns_of_pairs_and_the_model_are_named(run, tmp_path):
+    (tmp_path / "c.yaml").write_text(
+        "monitors: [{name: a, pairs: [[x, curency]], model: {prediction: p, label: lable}}]"
+    )
+    data = {"x": [1, 2] * 50, "currency": ["EUR", "USD"] * 50, "p": [0.2, 0.7] * 50, "label": [0, 1] * 50}
+    assert run(data, data, "--config", "c.yaml").stderr.splitlines() == [
+        f"The configuration names {name!r}, which neither side has." for name in ("curency", "lable")
+    ]
+
+
 def test_json_holds_the_textbook_figure(run):
     result = run({"c": ["a"] * 500 + ["b"] * 500}, {"c": ["a"] * 900 + ["b"] * 100}, "--json")
     column = json.loads(result.stdout)["columns"]["c"]
