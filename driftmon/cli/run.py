@@ -20,7 +20,10 @@ def run(
 
 
 def check(config: ConfigArgument) -> None:
-    """Report every error in a configuration, each with its key and line."""
+    """Report every error in a configuration.
+
+    Each comes with its key and line.
+    """
     from driftmon.config import load_config
 
     print(

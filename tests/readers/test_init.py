@@ -73,6 +73,11 @@ def test_the_window_suits_the_rate(suggest, step, window):
     assert suggest(orders(step)).window == window
 
 
+def test_the_length_of_the_warm_up_is_told(suggest, tmp_path):
+    suggest(orders("1h"))
+    assert "need 14 windows of data (98d)" in (tmp_path / "printed.yaml").read_text()
+
+
 def test_a_fast_stream_gets_a_short_window(suggest):
     assert suggest({"ts": 1_700_000_100 + np.arange(30_000) // 30, "x": 1.5}).window == 5 * MINUTE
 

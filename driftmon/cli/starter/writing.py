@@ -13,6 +13,7 @@ from driftmon.cli.starter.pairs import dependent_pairs
 from driftmon.cli.starter.sample import Column
 from driftmon.cli.starter.survey import Survey
 from driftmon.cli.starter.timing import choose_window
+from driftmon.monitor.windows import WARM_UP_WINDOWS
 from driftmon.readers.files import public_name
 from driftmon.readers.selection import without_null_values
 from driftmon.times import DAY, format_duration
@@ -77,6 +78,8 @@ def _time(survey: Survey, locations: Sequence[str]) -> Iterator[str]:
     yield f"window: {format_duration(window.length)}  # holds about {window.rows:,} rows"
     if window.length > DAY:
         yield "every: 1d  # the window slides, so a change shows within a day"
+    warm_up = format_duration(WARM_UP_WINDOWS * window.length)
+    yield f"# Drift alerts need {WARM_UP_WINDOWS} windows of data ({warm_up}), so send the history first."
 
 
 def _is_stored(path: str) -> bool:
