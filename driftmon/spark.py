@@ -56,9 +56,9 @@ class Sink:
 
     def send(self, frame: "DataFrame", key: str) -> None:
         """Count the rows and post them. The daemon counts each key once."""
-        recipe = persist(self._destination.fetch_recipe, self._patience)
+        recipe = persist(self._destination.fetch_recipe, self._patience, log)
         post = partial(self._destination.post, _count(frame, recipe), key, recipe)
-        if undated := persist(post, self._patience):
+        if undated := persist(post, self._patience, log):
             log.warning("%s: left out %d rows that have no time", self._destination.monitor, undated)
 
 

@@ -25,6 +25,8 @@ def batches_of(data: Any) -> Iterator[pa.RecordBatch]:
         elif type(data).__module__.startswith("polars.dataframe"):
             # Column by column: one of a type that Arrow lacks would fail the whole frame.
             yield from _table_of((column.name, column) for column in data.get_columns()).to_batches()
+        elif type(data).__module__.startswith("pyspark."):
+            raise InputError("count a Spark DataFrame where it is, with driftmon.spark.profile(frame)")
         elif hasattr(data, "__arrow_c_stream__"):
             yield from (
                 data.to_batches() if isinstance(data, pa.Table) else pa.RecordBatchReader.from_stream(data)

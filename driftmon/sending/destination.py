@@ -1,5 +1,6 @@
 """A monitor in a running daemon, as senders of profiles see it."""
 
+import logging
 import os
 import random
 import time
@@ -62,8 +63,8 @@ class Destination:
         return call(self._url, method, path, body, headers, self._token, _REQUEST_SECONDS)
 
 
-def persist(attempt: Callable[[], _Result], seconds: float) -> _Result:
-    """Try again after each RemoteError for that long, then let it through."""
+def persist(attempt: Callable[[], _Result], seconds: float, log: logging.Logger | None = None) -> _Result:
+    """Try again after each RemoteError for that long, then let it through. `log` hears of the first."""
     deadline = time.monotonic() + seconds
     pause = _FIRST_PAUSE
     while True:
@@ -72,6 +73,8 @@ def persist(attempt: Callable[[], _Result], seconds: float) -> _Result:
         except RemoteError as error:
             if (left := deadline - time.monotonic()) <= 0:
                 raise
+            if log and pause == _FIRST_PAUSE:
+                log.warning("%s; trying again for up to %.0f s", error, left)
             time.sleep(min(error.retry_after or jitter(pause), left))
             pause = min(2 * pause, _LONGEST_PAUSE)
 

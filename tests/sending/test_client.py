@@ -1,4 +1,5 @@
 import asyncio
+import logging
 import signal
 import socket
 import subprocess
@@ -18,6 +19,7 @@ from driftmon import Profile
 from driftmon.client import Client
 from driftmon.remote import RemoteError, call
 from driftmon.sending import counter, destination, outbox
+from driftmon.sending.destination import persist
 from tests.support.daemon import Daemon, free_port, wait_for
 
 NEVER = 3_600
@@ -257,3 +259,15 @@ def test_eight_processes_lose_and_repeat_no_row_when_the_daemon_is_killed_midway
     logged = {number: int(client.communicate(timeout=120)[0]) for number, client in enumerate(clients)}
     assert values(received(daemon), "process") == logged
     assert daemon.monitor("orders")["rows"] == sum(logged.values())
+
+
+def test_persisting_logs_only_the_first_failure(caplog):
+    failures = [RemoteError(404, "there is no monitor 'typo'")] * 3
+
+    def attempt():
+        if failures:
+            raise failures.pop()
+        return "sent"
+
+    assert persist(attempt, 60, logging.getLogger("sink")) == "sent"
+    assert caplog.text.count("no monitor 'typo'") == 1

@@ -60,6 +60,8 @@ def test_spark_counts_what_one_process_does(tmp_path):
         counted = driftmon.spark.profile(frame)
         paned = driftmon.spark.profile_panes(spark.read.parquet(str(timed)).repartition(3), config)
         empty = driftmon.spark.profile(frame.limit(0))
+        with pytest.raises(DriftmonError, match=r"driftmon\.spark\.profile"):
+            driftmon.compare(frame, frame)
 
     assert counted.rows == rows
     assert counted == expected
