@@ -53,8 +53,10 @@ class Columns:
         typed = self._read_text(name, column, piece, reading, kind, is_key)
         if typed is not None:
             return as_first_seen(typed, reading, kind, is_key)
-        is_csv = "csv" in (piece.origin, reading.origin)
-        return spellings.tidied(column, reading.real_values, reading.is_untidy) if is_csv else column
+        if "csv" not in (piece.origin, reading.origin):
+            return column
+        tidy = spellings.tidied(column, reading.real_values, reading.is_untidy)
+        return spellings.with_truths(tidy, reading.truths)
 
     def _read_typed(
         self, name: str, column: pa.Array, piece: Piece, kind: Kind | None, is_key: bool
@@ -73,7 +75,7 @@ class Columns:
                 return as_first_seen(self._seconds(name, values, piece, reading), reading, kind, is_key)
         if pa.types.is_time(values.type):
             values = values.cast(reading.arrow_type, safe=False)
-        return values.cast(pa.string())
+        return spellings.with_truths(values.cast(pa.string()), reading.truths)
 
     def _seconds(self, name: str, numbers: pa.Array, piece: Piece, reading: Reading) -> pa.Array:
         """Bare numbers where durations were: seconds, or what pyarrow counts in CSV and pandas in JSON."""

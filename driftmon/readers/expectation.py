@@ -43,6 +43,7 @@ def _of_categories(column: CategoryHistogram, kind: Kind | None) -> Reading | No
         "typed",
         real_values=real_values,
         is_untidy=is_untidy,
+        truths=spellings.find_truths(text),
         arrow_type=clock_type(names),
         is_open=may_hide_values,
     )

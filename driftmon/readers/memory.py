@@ -3,6 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 from driftmon import limits
@@ -14,6 +15,7 @@ A `label`, which only stored state still holds, is known only to be no number.""
 
 TEMPORAL_FORMS = ("time", "clock", "duration")
 _FORM_IN_PROFILES = {"clock": "time", "duration": "number"}
+_spelling = attrgetter("real_values", "is_untidy", "truths")
 
 
 class Reading(NamedTuple):
@@ -26,6 +28,8 @@ class Reading(NamedTuple):
     """Spellings of null that this column has as values."""
     is_untidy: bool = False
     """Whether its values have padding of their own."""
+    truths: tuple[str, ...] = ()
+    """How a column of text spells true and false, if it holds nothing else."""
     arrow_type: str | None = None
     """Of times and durations: the Arrow type that they came as, or that is spelled as they were."""
     size: float = 0.0
@@ -46,7 +50,12 @@ class Reading(NamedTuple):
     def fits(self, expected: "Reading") -> bool:
         """Whether it reads values as a saved profile has them, which tells fewer forms apart."""
         is_alike = expected.form in (self.form, _FORM_IN_PROFILES.get(self.form))
-        return is_alike and (self.real_values, self.is_untidy) == (expected.real_values, expected.is_untidy)
+        return is_alike and _spelling(self) == _spelling(expected)
+
+
+def _recast(fields: Mapping[str, Any], old: type, new: type) -> dict[str, Any]:
+    """JSON has lists where a reading has tuples."""
+    return {key: new(value) if isinstance(value, old) else value for key, value in fields.items()}
 
 
 class Memory:
@@ -59,7 +68,7 @@ class Memory:
         self._lock = threading.Lock()
         self.saved: dict[str, Any] = dict(saved or {})
         self.readings = {
-            name: Reading(**{**fields, "real_values": tuple(fields["real_values"])})
+            name: Reading(**_recast(fields, list, tuple))
             for name, fields in self.saved.get("columns", {}).items()
         }
         self.leaning: dict[str, int] = {}
@@ -95,8 +104,5 @@ class Memory:
                     readings[name] = reading
             if readings != self.readings:
                 self.readings = readings
-                columns = {
-                    name: {**one._asdict(), "real_values": list(one.real_values)}
-                    for name, one in readings.items()
-                }
+                columns = {name: _recast(one._asdict(), tuple, list) for name, one in readings.items()}
                 self.saved = {"columns": columns}

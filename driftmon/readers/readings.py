@@ -28,6 +28,8 @@ def _needs_converting(arrow_type: pa.DataType, origin: Origin, reading: Reading,
     """Of a column that is not text."""
     if reading.form in ("words", "code") and reading.arrow_type and pa.types.is_time(arrow_type):
         return kind != "number"
+    if reading.truths and pa.types.is_boolean(arrow_type):
+        return kind != "number"
     if origin == reading.origin == "typed" or not arrays.is_number(arrow_type):
         return False
     if reading.form == "duration":
@@ -57,7 +59,9 @@ def with_spelling(reading: Reading, text: pa.Array) -> Reading:
         reading = reading._replace(arrow_type=durations.clock_type(values))
     if reading.origin != "csv":
         real_values, is_untidy = spellings.find_real_values(text)
-        reading = reading._replace(real_values=real_values, is_untidy=is_untidy)
+        reading = reading._replace(
+            real_values=real_values, is_untidy=is_untidy, truths=spellings.find_truths(text)
+        )
     return reading
 
 

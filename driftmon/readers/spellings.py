@@ -52,6 +52,24 @@ def spells_booleans(text: pa.Array) -> bool:
     return bool(sample) and sample <= BOOLEANS.keys()
 
 
+def find_truths(text: pa.Array) -> tuple[str, ...]:
+    """How text that holds nothing but true and false spells them, if each in one way."""
+    found = sorted(set(sample_values(text, _SAMPLE_SIZE))) if spells_booleans(text) else []
+    meanings = {value.lower() for value in found}
+    return tuple(found) if meanings <= BOOLEANS.keys() and len(meanings) == len(found) else ()
+
+
+def with_truths(text: pa.Array, truths: tuple[str, ...]) -> pa.Array:
+    """With true and false in the letter case of `truths`."""
+
+    def respelled(values: pa.Array) -> pa.Array:
+        spelled = text_array(truths)
+        which = pc.index_in(pc.utf8_lower(values), pc.utf8_lower(spelled))
+        return pc.coalesce(spelled.take(which), values)
+
+    return map_values(text, respelled) if truths else text
+
+
 def has_marks_of_csv(text: pa.Array, is_boolean: bool) -> bool:
     """Whether some values would be missing in CSV, or a boolean spelled another way."""
     values = plain(text)

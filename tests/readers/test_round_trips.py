@@ -16,6 +16,7 @@ import pytest
 import driftmon
 from driftmon.cli.replay import replay
 from driftmon.config import MonitorConfig
+from driftmon.histograms.profile import Profile
 from driftmon.loading import count_files, count_sides, reader_for
 from driftmon.readers import media
 from tests.readers.reading import reader, values
@@ -200,3 +201,20 @@ def test_replay_reads_a_reference_file_as_saved_history_has_it(save, tmp_path, c
     replay(config, [str(history)], as_json=True)
     reports = list(map(json.loads, capsys.readouterr().out.splitlines()))
     assert [(report["alerts"], report["columns"]["flag"]["status"]) for report in reports] == [([], "ok")] * 2
+
+
+@pytest.mark.parametrize("source", ["data", "saved profile", "stored state"])
+@pytest.mark.parametrize(
+    ("body", "media_type"),
+    [(b"n,paid\n1,TRUE\n2,false\n", media.CSV), (b'{"paid": true}\n{"paid": false}\n', media.JSON)],
+)
+def test_true_and_false_take_the_letter_case_of_a_reference_that_has_them_as_text(source, body, media_type):
+    using = reader()
+    reference = using.read_batch(pa.record_batch({"paid": ["True", "False", None]})).batch
+    if source == "saved profile":
+        profile, using = Profile(), reader()
+        profile.update(reference)
+        using.expect(profile.columns)
+    elif source == "stored state":
+        using = reader(json.loads(json.dumps(using.memory)))
+    assert values(using.read_body(body, media_type))["paid"] == ["True", "False"]
