@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice, tee
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from driftmon.errors import InputError
 from driftmon.readers import streams
@@ -21,6 +21,8 @@ _MOST_HELD_PIECES = 64
 # A larger file keeps every core busy by itself.
 _MOST_BYTES_AHEAD = 16 << 20
 _PIECES_AHEAD = 2
+_MOST_DECODED_AHEAD = 256 << 20
+"""By all threads together."""
 
 
 class _Begun(NamedTuple):
@@ -44,6 +46,8 @@ class FileReader:
         self._fetched: streams.Fetched | None = None
         self._begun: _Begun | None = None
         self._ends: dict[tuple[int, int], int | None] = {}
+        self.decoded_bytes = 0
+        """Of the rows that have been handed out."""
 
     @property
     def fetched(self) -> streams.Fetched | None:
@@ -60,11 +64,13 @@ class FileReader:
         What this file leaves ambiguous, its `siblings` may tell.
         """
         file, begun, self._begun = self.file, self._begun, None
-        if start or begun is None or begun.end != end or begun.readings is not self._memory.readings:
-            begun = self._begin(start, end)
-        conversion, pieces = begun.conversion, begun.pieces
-        with as_input_errors(conversion.source):
+        source = f"{file.name} (counting lines from byte {start})" if start else file.name
+        with as_input_errors(source):
+            if start or begun is None or begun.end != end or begun.readings is not self._memory.readings:
+                begun = self._begin(source, start, end)
+            conversion, pieces = begun.conversion, begun.pieces
             while (piece := next(pieces, None)) is not None:
+                self.decoded_bytes += piece.batch.get_total_buffer_size()
                 if not len(piece.batch):
                     continue
                 try:
@@ -93,23 +99,21 @@ class FileReader:
                 )
         return self._ends[start, most]
 
-    def decode_ahead(self, most: int | None) -> None:
+    def prepare(self, most: int | None, may_decode: bool) -> Self:
         """Settles nothing, and leaves any fault to be met again in its turn."""
         with suppress(InputError), as_input_errors():
             end = None if most is None else self.records_end(0, most)
-            if self.file.size is not None and self.file.size <= _MOST_BYTES_AHEAD:
-                begun = self._begin(0, end)
+            if self.fetched and may_decode:
+                begun = self._begin(self.file.name, 0, end)
                 first = list(islice(begun.pieces, _PIECES_AHEAD))
                 self._begun = begun._replace(pieces=chain(streams.emptying(first), begun.pieces))
+        return self
 
-    def _begin(self, start: int, end: int | None) -> _Begun:
-        name = self.file.name
-        conversion = self._new_conversion(f"{name} (counting lines from byte {start})" if start else name)
-
-        def pieces() -> Iterator[Piece]:
-            yield from self._decoder.file(self.file, self.fetched, conversion, start, end)
-
-        return _Begun(end, self._memory.readings, conversion, pieces())
+    def _begin(self, source: str, start: int, end: int | None) -> _Begun:
+        # The pieces must not refer to this object, or their file and threads would outlive it.
+        readings, conversion = self._memory.readings, self._new_conversion(source)
+        pieces = self._decoder.file(self.file, self.fetched, conversion, start, end)
+        return _Begun(end, readings, conversion, pieces)
 
     def _readable_pieces(self, files: Sequence[DataFile], scout: Conversion) -> Iterator[Piece]:
         for file in files:
@@ -120,9 +124,25 @@ class FileReader:
 
 def in_turn(readers: Iterable[FileReader], most: int | None = None) -> Iterator[FileReader]:
     """While the caller reads one, other threads decode the next: whole, or up to `records_end(0, most)`."""
+    forecast = _Forecast()
+    jobs = (partial(reader.prepare, most, forecast.is_small(reader.file)) for reader in readers)
+    for reader in streams.run_ahead(jobs):
+        yield reader
+        forecast.learn(reader)
 
-    def prepared(reader: FileReader) -> FileReader:
-        reader.decode_ahead(most)
-        return reader
 
-    return streams.run_ahead(partial(prepared, reader) for reader in readers)
+class _Forecast:
+    """Compressed data may grow a thousandfold. Only earlier files of about the same size tell how much."""
+
+    def __init__(self) -> None:
+        self._largest = 0
+        self._growth = 1.0
+
+    def learn(self, reader: FileReader) -> None:
+        if (size := reader.file.size) and size <= _MOST_BYTES_AHEAD and reader.decoded_bytes:
+            self._largest = max(self._largest, size)
+            self._growth = max(self._growth, reader.decoded_bytes / size)
+
+    def is_small(self, file: DataFile) -> bool:
+        share = _MOST_DECODED_AHEAD / streams.thread_count()
+        return 0 < (file.size or 0) <= min(_MOST_BYTES_AHEAD, 2 * self._largest, share / self._growth)

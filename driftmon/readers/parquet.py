@@ -20,6 +20,7 @@ MOST_BATCH_ROWS = 1 << 17
 _BATCH_BYTES = 32 << 20
 _BUFFER_BYTES = 1 << 18
 _PROBE_ROWS = 4096
+_BYTES_WORTH_PROBING = 8 << 20
 _VALUES_WORTH_THREADS = 1 << 19
 
 
@@ -82,7 +83,7 @@ def _read_groups(
     can_pick = len(set(schema.names)) == len(schema) and not any("." in name for name in schema.names)
     names = [field.name for field in needed] if can_pick and len(needed) < len(schema) else None
     texts = [field.name for field in needed if field.type in (pa.string(), pa.large_string()) and can_pick]
-    repetitive, text_bytes = _probe(plain, texts, first.num_rows)
+    repetitive, text_bytes = _probe(plain, texts)
     row_bytes = max(first.total_byte_size // max(first.num_rows, 1), 8 * metadata.num_columns, text_bytes, 1)
     rows = min(max(_BATCH_BYTES // row_bytes, 64), MOST_BATCH_ROWS)
     file = open_file(source, metadata, repetitive) if repetitive else plain
@@ -102,11 +103,13 @@ def _read_groups(
                 done = max(done - len(batch), 0)
 
 
-def _probe(file: pq.ParquetFile, texts: list[str], rows: int) -> tuple[list[str], int]:
+def _probe(file: pq.ParquetFile, texts: list[str]) -> tuple[list[str], int]:
     """The text columns that repeat enough to be cheaper as dictionaries, and a row's bytes in the others."""
-    if not texts or rows <= _PROBE_ROWS:
+    first = file.metadata.row_group(0)
+    if not texts or first.num_rows <= _PROBE_ROWS:
         return [], 0
-    if rows <= 8 * _PROBE_ROWS:  # Looking would cost more than a wrong guess.
+    is_small = first.total_byte_size * file.metadata.num_row_groups <= _BYTES_WORTH_PROBING
+    if is_small and first.num_rows <= 8 * _PROBE_ROWS:  # Looking would cost more than a wrong guess.
         return texts, 0
     batch = next(read_group(file, 0, _PROBE_ROWS, texts), None)
     if batch is None:

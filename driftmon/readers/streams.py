@@ -221,6 +221,10 @@ def split_records(
         check_value(len(pending), f"line {line}: a record, or a quote that is never closed,")
 
 
+def thread_count() -> int:
+    return int(min(pa.cpu_count(), _MOST_THREADS))
+
+
 def run_ahead(
     jobs: Iterable[Callable[[], _Result]], threads: int | None = None, first_alone: bool = True
 ) -> Iterator[_Result]:
@@ -234,7 +238,7 @@ def run_ahead(
     if len(following := list(islice(jobs, 2))) < 2:
         yield from (job() for job in following)
         return
-    threads = threads or min(pa.cpu_count(), _MOST_THREADS)
+    threads = threads or thread_count()
     running: deque[Future[_Result]] = deque()
     with ThreadPoolExecutor(threads, "decode") as pool:
         for job in chain(emptying(following), jobs):
