@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
 
 import pyarrow as pa
 
@@ -15,7 +14,7 @@ from driftmon.readers.delimited import DelimitedDecoder
 from driftmon.readers.files import DataFile
 from driftmon.readers.joining import join_alike
 from driftmon.readers.json_text import JsonDecoder, is_line_based
-from driftmon.readers.layout import Layout, detect_layout, goes_on_alike
+from driftmon.readers.layout import Layout, detect_layout, layout_like
 from driftmon.readers.media import Bytes, Format
 from driftmon.readers.rows import Piece
 from driftmon.readers.settings import ReadSettings
@@ -86,11 +85,9 @@ class Decoder:
             from driftmon.readers.untrusted_parquet import read_parquet
 
             return _numbered(read_parquet(body, budget))
-        if streams.codec_of(bytes(body[:4])):
-            raise InputError("the body is compressed; say so in the Content-Encoding header")
         if kind == "json":
-            return self._json.body(body, budget)
-        text = self._as_utf8(Content(pa.BufferReader(body), bytes(body[: streams.HEAD_BYTES]), None, True))
+            return self._json.body(_uncompressed(body), budget)
+        text = self._as_utf8(_content_of(body))
         return _delimited(text, self._layout(text.head, conversion), conversion, 0, None, budget)
 
     def bodies(self, bodies: Sequence[bytes], kind: Format, budget: Budget) -> Iterator[Piece]:
@@ -98,19 +95,18 @@ class Decoder:
             return self._json.bodies(bodies, budget)
         return _numbered(arrow_ipc.joined(read_arrow(bodies, budget)))
 
-    def joined_tables(self, bodies: Sequence[bytes], conversion: Conversion) -> Iterator[bytes]:
-        """Runs of CSV bodies with one header, or with none, each as one body."""
-        start = 0
-        while start < len(bodies):
-            first = bodies[start]
-            is_plain = streams.is_utf8(self._settings.encoding) and not streams.codec_of(first)
-            is_last = start + 1 == len(bodies)
-            layout = (
-                self._layout(first[: streams.HEAD_BYTES], conversion) if is_plain and not is_last else None
-            )
-            count, tables = join_alike(islice(bodies, start, None), layout) if layout else (1, [first])
-            yield from tables
-            start += count
+    def bodies_in_runs(
+        self, bodies: Sequence[bytes], kind: Format, conversion: Conversion, budget: Budget
+    ) -> Iterator[Callable[[Conversion], Iterator[Piece]]]:
+        """What decodes each body, or each run of CSV bodies that are laid out alike."""
+        if kind != "csv" or len(bodies) == 1 or not streams.is_utf8(self._settings.encoding):
+            yield from (partial(self.body, body, kind, budget=budget) for body in bodies)
+            return
+        # Not detected anew once they are joined: a first row that has others below it may pass for a header.
+        for table, layout in join_alike(
+            bodies, lambda body: self._layout(_content_of(body).head, conversion)
+        ):
+            yield partial(_delimited, _content_of(table), layout, start=0, end=None, budget=budget)
 
     def _binary_file(
         self, kind: Format, content: Content, conversion: Conversion
@@ -135,10 +131,21 @@ class Decoder:
     def _layout(self, head: bytes, conversion: Conversion) -> Layout | None:
         """Files and requests mostly repeat the last header, and working it out costs thousands of rows."""
         last_head, layout = self._last
-        if layout is None or not (head is last_head or goes_on_alike(head, layout, self._settings)):
-            layout = detect_layout(head, self._settings, conversion.known_names())
+        if head is not last_head or layout is None:
+            layout = layout and layout_like(layout, head, self._settings)
+            layout = layout or detect_layout(head, self._settings, conversion.known_names())
         self._last = head, layout
         return layout
+
+
+def _uncompressed(body: Bytes) -> Bytes:
+    if streams.codec_of(bytes(body[:4])):
+        raise InputError("the body is compressed; say so in the Content-Encoding header")
+    return body
+
+
+def _content_of(body: Bytes) -> Content:
+    return Content(pa.BufferReader(_uncompressed(body)), bytes(body[: streams.HEAD_BYTES]), None, True)
 
 
 def _delimited(

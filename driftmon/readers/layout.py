@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import threading
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import chain, islice
@@ -21,9 +22,12 @@ _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
 _SAMPLE_LINES = 100
 _TELLING_LINES = 2
+_TELLING_BYTES = 64 << 10
 _SAMPLE_CELLS = 20_000
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _EXCEL_HINT = re.compile(r'"?sep=([ -~\t])"?\s*', re.IGNORECASE)
+# CleverCSV sets a global limit to the length of its sample, which would fail another thread's longer one.
+_DETECTING = threading.Lock()
 
 Row = list[str]
 
@@ -59,22 +63,50 @@ def detect_layout(head: bytes, settings: ReadSettings, known: Collection[str]) -
     check_name(max(len(name.encode()) for name in names))
     after = filled[rows_above - 1] + 1 if rows_above else filled[0]
     preamble = "".join(lines[: numbered[after][0]] if after < len(numbered) else lines)
-    decimal = settings.decimal or telling_decimal(cell for row in sample.rows[rows_above:] for cell in row)
-    padded = re.search(f'{re.escape(delimiter)} +"[^{re.escape(delimiter)}\r\n]', "".join(lines)) is not None
+    decimal = settings.decimal or telling_decimal(chain.from_iterable(sample.rows[rows_above:]))
+    padded = has_padded_quotes("".join(lines).encode(), delimiter)
     return Layout(delimiter, tuple(names), decimal, padded, bom + preamble.encode())
 
 
-def goes_on_alike(head: bytes, layout: Layout, settings: ReadSettings) -> bool:
-    """Whether text has a layout's header, and below it rows that would show nothing else."""
+def layout_like(layout: Layout, head: bytes, settings: ReadSettings) -> Layout | None:
+    """The layout of text that has another's header and plain data below it; None if it must be detected."""
+    start, delimiter = len(layout.preamble), layout.delimiter
     if layout.preamble[-1:] not in b"\n" or layout.padded_quotes or not head.startswith(layout.preamble):
-        return False
-    lines = _sample_lines(head, len(layout.preamble), _TELLING_LINES)
-    rows = [row for _, row in _sample_rows(lines, layout.delimiter, 0)]
+        return None
+    if head.startswith(codecs.BOM_UTF8, start) or has_padded_quotes(head[:_TELLING_BYTES], delimiter):
+        return None
+    rows = [row for _, row in _sample_rows(_sample_lines(head, start, _TELLING_LINES), delimiter, 0)]
+    if not _starts_with_data(rows, layout.names):
+        return None
     decimal = settings.decimal or telling_decimal(chain.from_iterable(rows))
-    is_padded = f"{layout.delimiter} " in "".join(lines)
-    # A row of units or of names has no number.
-    is_data = len(rows[0]) == len(layout.names) and any(map(is_number_text, set(rows[0]) - {*layout.names}))
-    return decimal == layout.decimal and not is_padded and is_data
+    if not settings.decimal and (decimal is None or decimal != layout.decimal):
+        decimal = decimal_below(head, start, delimiter)
+    return layout._replace(decimal=decimal)
+
+
+def decimal_below(head: bytes, start: int, delimiter: str) -> str | None:
+    """The decimal mark that the rows from an offset show."""
+    lines = _sample_lines(head, start)
+    text = "".join(lines)
+    if "." not in text and ('"' if delimiter == "," else ",") not in text:
+        return None
+    return telling_decimal(cell for _, row in _sample_rows(lines, delimiter, 0) for cell in row)
+
+
+def has_padded_quotes(text: bytes, delimiter: str) -> bool:
+    mark = re.escape(delimiter)
+    return b'"' in text and re.search(f'{mark} +"[^{mark}\r\n]'.encode(), text) is not None
+
+
+def _starts_with_data(rows: Sequence[Row], names: Sequence[str]) -> bool:
+    """Rather than with units or names, which are words above values."""
+    first = rows[0]
+    if len(first) != len(names):
+        return False
+    cells = set(first).difference(names)
+    if any(map(is_number_text, cells)) or any(map(_is_value, cells)):
+        return True
+    return bool(cells) and cells.isdisjoint(NO_NUMBER) and not any(map(_is_value, chain(*rows[1:])))
 
 
 def _sample_lines(head: bytes, start: int, count: int = _SAMPLE_LINES) -> list[str]:
@@ -120,7 +152,8 @@ def _detect_delimiter(lines: Sequence[str]) -> str:
         "\0", ""
     )
     try:
-        dialect = Detector().detect(sample, delimiters=candidates)
+        with _DETECTING:
+            dialect = Detector().detect(sample, delimiters=candidates)
     except Error:
         dialect = None
     if dialect is not None and dialect.delimiter:

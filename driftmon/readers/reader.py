@@ -18,7 +18,7 @@ from driftmon.readers.errors import AmbiguousError, as_input_errors, quoted
 from driftmon.readers.expectation import expected_reading
 from driftmon.readers.file_reader import FileReader, in_turn
 from driftmon.readers.files import DataFile
-from driftmon.readers.media import CONTENT_ENCODINGS, Bytes, Format, format_of
+from driftmon.readers.media import CONTENT_ENCODINGS, Bytes, format_of
 from driftmon.readers.memory import Memory
 from driftmon.readers.records import piece_of_records
 from driftmon.readers.roles import Roles
@@ -67,16 +67,29 @@ class Reader:
     def read_body(self, body: Bytes, media_type: str, content_encoding: str | None = None) -> list[Rows]:
         """Read untrusted bytes: within the limits, and fully validated."""
         with as_input_errors():
-            return self._read_body(_decompressed(body, content_encoding), format_of(media_type), Budget())
+            body, kind = _decompressed(body, content_encoding), format_of(media_type)
+            conversion = self._conversion()
+            return self._convert_all(conversion, self._decoder.body(body, kind, conversion, Budget()))
 
-    def read_bodies(self, bodies: Sequence[bytes], media_type: str) -> list[Rows]:
-        """Read many small bodies at once, not in order. Raises if any of them is bad."""
+    def read_bodies(self, bodies: Sequence[bytes], media_type: str, need_rows: bool = False) -> list[Rows]:
+        """Read many small bodies at once, not in order. Raises if any of them is bad.
+
+        With `need_rows`, so is CSV that has nothing but a header: a lone row of words passes for one.
+        """
         kind, conversion, budget = format_of(media_type), self._conversion(), Budget()
         with as_input_errors():
             if kind in ("json", "arrow"):
                 return self._convert_all(conversion, self._decoder.bodies(bodies, kind, budget))
-            wholes = self._decoder.joined_tables(bodies, conversion) if kind == "csv" else bodies
-            return [rows for body in wholes for rows in self._read_body(body, kind, budget)]
+            converted: list[Rows] = []
+            for decode in self._decoder.bodies_in_runs(bodies, kind, conversion, budget):
+                own = self._conversion()
+                rows = self._convert_all(own, decode(own))
+                if need_rows and kind == "csv" and not rows:
+                    raise InputError(
+                        "it has no row below its first line; if that is no header, set read.names"
+                    )
+                converted += rows
+            return converted
 
     def read_records(self, records: Sequence[Mapping[str, Any]]) -> list[Rows]:
         with as_input_errors():
@@ -90,10 +103,6 @@ class Reader:
             rows = conversion.convert(Piece(batch))
             conversion.finish()
         return rows
-
-    def _read_body(self, body: Bytes, kind: Format, budget: Budget) -> list[Rows]:
-        conversion = self._conversion()
-        return self._convert_all(conversion, self._decoder.body(body, kind, conversion, budget))
 
     def _conversion(self) -> Conversion:
         return Conversion(self._roles, self._memory, "incoming rows", is_file=False)

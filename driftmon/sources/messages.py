@@ -4,7 +4,6 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from functools import partial
 from operator import methodcaller
 
-from driftmon.errors import InputError
 from driftmon.readers import media
 from driftmon.readers.reader import Reader
 from driftmon.readers.rows import Rows
@@ -48,7 +47,4 @@ class MessageDecoder:
             return self._reader.read_records([self._avro.decode(value) for value in values])
         if self._format == "json" and values[0][0] == 0:  # from a schema registry's serialiser
             values = [value[FRAME_BYTES:] if value[0] == 0 else value for value in values]
-        rows = self._reader.read_bodies(values, _MEDIA_TYPES[self._format])
-        if self._format == "csv" and not rows:  # A lone row of words passes for a header.
-            raise InputError("it has no row below its first line; if that is no header, set read.names")
-        return rows
+        return self._reader.read_bodies(values, _MEDIA_TYPES[self._format], need_rows=True)
