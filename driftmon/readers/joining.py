@@ -49,7 +49,8 @@ def _below(header: bytes, bodies: Sequence[bytes]) -> tuple[list[bytes], bytes]:
 
 def _may_differ(parts: Sequence[bytes], rows: bytes, layout: Layout) -> bool:
     """A quick look for what one header leaves open: a BOM, padding, the decimal mark, units or names."""
-    if not _is_joinable(layout) or codecs.BOM_UTF8 in rows or has_padded_quotes(rows, layout.delimiter):
+    has_bom = not rows.isascii() and codecs.BOM_UTF8 in rows
+    if not _is_joinable(layout) or has_bom or has_padded_quotes(rows, layout.delimiter):
         return True
     if _has_both_marks(rows, layout.delimiter):
         return True
@@ -62,7 +63,7 @@ def _may_differ(parts: Sequence[bytes], rows: bytes, layout: Layout) -> bool:
 
 def _has_both_marks(rows: bytes, delimiter: str) -> bool:
     """Whether numbers may have points and commas, so that 1.234 depends on the body that it is in."""
-    comma = rb'"[-+\d. ]*,\d' if delimiter == "," else rb",\d"
+    comma = rb'"[-+\d][\d. ]*,\d' if delimiter == "," else rb",\d"
     return b"." in rows and re.search(comma, rows) is not None
 
 

@@ -94,8 +94,11 @@ def decimal_below(head: bytes, start: int, delimiter: str) -> str | None:
 
 
 def has_padded_quotes(text: bytes, delimiter: str) -> bool:
+    # Each search is several times quicker than the next.
+    if not (b'"' in text and b" " in text and b' "' in text):
+        return False
     mark = re.escape(delimiter)
-    return b'"' in text and re.search(f'{mark} +"[^{mark}\r\n]'.encode(), text) is not None
+    return re.search(f'{mark} +"[^{mark}\r\n]'.encode(), text) is not None
 
 
 def _starts_with_data(rows: Sequence[Row], names: Sequence[str]) -> bool:

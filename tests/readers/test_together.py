@@ -116,7 +116,7 @@ def test_delimiters_are_detected_by_one_thread_at_a_time(monkeypatch):
 
     monkeypatch.setattr("clevercsv.Detector.detect", detect)
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: reader().read_body(b"a;b\n1,5;2,5\n", media.CSV), range(4)))
+        list(pool.map(lambda _: reader().read_body(b"a;b\n1,5;2,5\n3,5;4,5\n", media.CSV), range(4)))
 
 
 def test_arrow_streams_written_one_after_another_all_count(read):

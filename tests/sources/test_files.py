@@ -355,14 +355,15 @@ def test_many_files_share_a_commit_and_hold_windows_open_until_read(watched):
 def test_files_that_change_after_they_were_decoded_ahead_count_as_they_then_are(watched, monkeypatch):
     for number in range(6):
         watched.write(f"{number}.csv", range(100 * number, 100 * number + 50))
-    decode_ahead = FileReader.decode_ahead
+    prepare = FileReader.prepare
 
-    def decode_then_append(opened, most):
-        decode_ahead(opened, most)
+    def decode_then_append(opened, most, may_decode):
+        prepare(opened, most, may_decode=True)
         first = 100 * int(Path(opened.file.path).stem)
         watched.append(opened.file.path, range(first + 50, first + 100))
+        return opened
 
-    monkeypatch.setattr(FileReader, "decode_ahead", decode_then_append)
+    monkeypatch.setattr(FileReader, "prepare", decode_then_append)
     assert watched.run() == upto(600)
 
 
