@@ -51,6 +51,10 @@ def detect_layout(head: bytes, settings: ReadSettings, known: Collection[str]) -
     """None if there is nothing but empty rows. `known` has names that a header may be recognised by."""
     bom = codecs.BOM_UTF8 if head.startswith(codecs.BOM_UTF8) else b""
     lines = _sample_lines(head, len(bom))
+    if not lines and len(head) >= HEAD_BYTES:
+        raise LimitError(f"the first line is longer than {HEAD_BYTES >> 20} MiB")
+    if lines and "\0" in lines[0]:
+        raise undecodable()
     hint = _EXCEL_HINT.fullmatch(lines[0]) if lines else None
     skipped = 1 if hint else 0
     delimiter = settings.delimiter or (hint[1] if hint else _detect_delimiter(lines))
@@ -104,7 +108,8 @@ def has_padded_quotes(text: bytes, delimiter: str) -> bool:
 def _starts_with_data(rows: Sequence[Row], names: Sequence[str]) -> bool:
     """Rather than with units or names, which are words above values."""
     first = rows[0]
-    if len(first) != len(names):
+    # A NUL may be a sign of another encoding.
+    if len(first) != len(names) or "\0" in "".join(first):
         return False
     cells = set(first).difference(names)
     if any(map(is_number_text, cells)) or any(map(_is_value, cells)):
@@ -116,10 +121,6 @@ def _sample_lines(head: bytes, start: int, count: int = _SAMPLE_LINES) -> list[s
     lines = [found[0] for found in islice(_LINE.finditer(head, start), count)]
     if len(head) >= HEAD_BYTES and start + sum(map(len, lines)) == len(head):
         lines.pop()
-        if not lines:
-            raise LimitError(f"the first line is longer than {HEAD_BYTES >> 20} MiB")
-    if lines and b"\0" in lines[0]:
-        raise undecodable()
     return [line.decode() for line in lines]
 
 

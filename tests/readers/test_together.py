@@ -78,6 +78,8 @@ UNLIKE = {
     "late comma": (None, "size|n\n1|1\n", "size|n\n1.234|1\n2.345|2\n3.456|0,5\n", [1, 1234, 2345, 3456]),
     "late point": (None, "size,n\n1,1\n", 'size,n\n"1,234",1\n"2,345",2\n3,0.5\n', [1, 1234, 2345, 3]),
     "late padding": (None, "n,size\n1,S\n", 'n,size\n2,S\n3,M\n4, "L"\n', ["S", "S", "M", "L"]),
+    "NUL": (None, "size,note\n1,a\n", "size,note\n2,b\0\n", [1, 2]),
+    "long first row": (None, "size,note\n1,a\n", f"size,note\n2,{'b' * (1 << 20)}\n3,c\n", [1, 2, 3]),
     "BOM": (["size", "n"], "1,1\n", "\ufeff2,2\n", [1, 2]),
     "header": (["size", "n"], "1,1\n", "Size,Count\n2,2\n3,3\n", [1, 2, 3]),
 }
