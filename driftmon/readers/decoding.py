@@ -158,6 +158,11 @@ def _delimited(
 ) -> Iterator[Piece]:
     if layout is None:
         return iter(())
+    if budget and layout.preamble == text.head and streams.last_line_end(text.head + b" ") == 0:
+        raise InputError(
+            "the body is a header with no line end and no row; keep its line ends, as curl's "
+            "--data-binary does, or set read.names if it has no header"
+        )
     find_end = partial(quoting.records_end, delimiter=layout.delimiter)
     line = layout.first_line if start <= len(layout.preamble) else 1
     chunks = _chunks(text, find_end, max(start, len(layout.preamble)), end, line)

@@ -116,7 +116,15 @@ def test_a_bad_request_costs_none_of_those_counted_with_it(daemon):
         ("dated", '[{"at": "2026-03-01T10:00:00Z"}, {"at": null}]', JSON, 400, "empty in 1 of the rows"),
         ("folder", '{"x": 1}', JSON, 403, "sources"),
     ],
-    ids=["bad line", "cut short", "no line ends", "media type", "no time column", "empty time", "no http source"],
+    ids=[
+        "bad line",
+        "cut short",
+        "no line ends",
+        "media type",
+        "no time column",
+        "empty time",
+        "no http source",
+    ],
 )
 def test_a_bad_request_names_the_cause_and_counts_nothing(daemon, monitor, body, media_type, status, cause):
     before = daemon.monitor(monitor)["rows"]
