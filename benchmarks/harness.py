@@ -66,5 +66,6 @@ def peer_command(peer, *arguments):
 def run_peer(peer, *arguments):
     """Run a peer's script and return the JSON on its last line."""
     command = peer_command(peer, *arguments)
-    output = subprocess.run(command, env=os.environ | NO_TELEMETRY, stdout=subprocess.PIPE, check=True)
+    environment = os.environ | NO_TELEMETRY | {"PYTHONWARNINGS": "ignore"}
+    output = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True)
     return json.loads(output.stdout.splitlines()[-1])

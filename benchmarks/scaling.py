@@ -53,7 +53,7 @@ def client_costs(daemon, folder):
         detail = f"{seconds * 1e6:.1f} against {whylogs * 1e6:.0f} us a row"
         yield Ratio(f"logging a dict: {name} against whylogs", seconds / whylogs, "<= 0.1", detail)
     _, in_all = log_all(daemon, table.to_batches(1_000) * 30)
-    yield Ratio("logging batches of 1,000 rows: CPU us a row", in_all / (30 * len(table)) * 1e6, "none", "")
+    yield Ratio("logging batches of 1,000 rows: CPU us a row", in_all / (30 * len(table)) * 1e6, "", "")
 
 
 def absorption(daemon, columns, posts):
@@ -75,7 +75,7 @@ def absorption(daemon, columns, posts):
     assert daemon.monitor(monitor)["rows"] == (posts + 1) * profile.rows
     detail = f"{len(body) / 1e3:.0f} kB and {cpu / posts * 1e3:.1f} ms of the daemon's CPU each"
     return Ratio(
-        f"durable profiles a second, {columns} columns, {SENDERS} senders", posts / seconds, "none", detail
+        f"durable profiles a second, {columns} columns, {SENDERS} senders", posts / seconds, "", detail
     )
 
 

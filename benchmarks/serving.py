@@ -73,7 +73,17 @@ def serve_floor(port):
         DECODERS[request.headers["content-type"]](pa.BufferReader(body))
         return Response(b"{}")
 
-    app = Starlette(routes=[Route(ROWS, empty, methods=["POST"]), Route("/decode", decode, methods=["POST"])])
+    routed = Starlette(
+        routes=[Route(ROWS, empty, methods=["POST"]), Route("/decode", decode, methods=["POST"])]
+    )
+    answer = Response(b"{}")
+
+    async def app(scope, receive, send):
+        if scope["path"] != "/bare":
+            return await routed(scope, receive, send)
+        await receive()
+        await answer(scope, receive, send)
+
     Server(app, None, lambda: None).run([socket.create_server(("127.0.0.1", port))])
 
 
@@ -139,13 +149,13 @@ def small_uploads(port, floor_port):
     for media_type in (media.ARROW, media.JSON_LINES):
         bodies = [encode(table.slice(start, 10), media_type) for start in range(0, len(table), 10)]
         requests = [request_bytes(ROWS, body, media_type) for body in bodies]
-        seconds = best_seconds(
-            lambda sent=requests: uvloop.run(crowd(port, sent)),
-            lambda sent=requests: uvloop.run(crowd(floor_port, sent)),
-        )
-        ours, floor = (32 * 200 / each for each in seconds)
+        bare_requests = [request_bytes("/bare", body, media_type) for body in bodies]
+        crowds = [(port, requests), (floor_port, requests), (floor_port, bare_requests)]
+        seconds = best_seconds(*(lambda each=each: uvloop.run(crowd(*each)) for each in crowds))
+        ours, floor, bare = (32 * 200 / each for each in seconds)
         detail = f"{ours:,.0f} against {floor:,.0f} requests a second"
         yield Ratio(f"32 clients, 10 rows of {media_type} / empty", ours / floor, ">= 0.5", detail)
+        yield Ratio("the same / empty with no routing", ours / bare, "", f"{bare:,.0f} requests a second")
 
 
 async def crowd(port, requests):
