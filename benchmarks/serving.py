@@ -80,9 +80,10 @@ def serve_floor(port):
 
     async def app(scope, receive, send):
         if scope["path"] != "/bare":
-            return await routed(scope, receive, send)
-        await receive()
-        await answer(scope, receive, send)
+            await routed(scope, receive, send)
+        else:
+            await receive()
+            await answer(scope, receive, send)
 
     Server(app, None, lambda: None).run([socket.create_server(("127.0.0.1", port))])
 
