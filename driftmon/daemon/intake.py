@@ -9,6 +9,7 @@ from typing import NamedTuple
 from driftmon.daemon.delivery import Delivery
 from driftmon.daemon.keeper import Keeper
 from driftmon.errors import DriftmonError, InputError, StoreError
+from driftmon.histograms.threads import cores
 from driftmon.readers.rows import Rows
 from driftmon.sources.sifting import sift
 from driftmon.web.service import PROFILE_TYPE, Upload
@@ -126,7 +127,8 @@ class Intake:
 
     def _deliver(self, uploads: list[Upload]) -> Delivery:
         reader = self._keeper.setup.reader
-        delivery = Delivery(self._keeper.setup.config)
+        # While others are sending, a core is left to the event loop, for their bodies and for scrapes.
+        delivery = Delivery(self._keeper.setup.config, threads=max(cores() - (self._senders > 1), 1))
         small: defaultdict[str, list[bytes]] = defaultdict(list)
         for body, media_type, encoding, _ in uploads:
             if media_type == PROFILE_TYPE:
