@@ -9,6 +9,7 @@ import pyarrow as pa
 from driftmon.errors import InputError
 from driftmon.readers import arrow_ipc, quoting, streams
 from driftmon.readers.budget import Budget
+from driftmon.readers.chunks import Chunk, last_line_end, split_records, whole_records
 from driftmon.readers.conversion import Conversion
 from driftmon.readers.delimited import DelimitedDecoder
 from driftmon.readers.files import DataFile
@@ -52,7 +53,7 @@ class Decoder:
                 layout = self._layout(text.head[:end], conversion)
                 yield from _delimited(text, layout, conversion, start, end, None)
             elif is_line_based(text.head):
-                yield from self._json.lines(_chunks(text, streams.last_line_end, start, end))
+                yield from self._json.lines(_chunks(text, last_line_end, start, end))
             else:
                 yield from self._json.documents(text.stream)
 
@@ -66,7 +67,7 @@ class Decoder:
                 return None
             if head and streams.binary_format(head, file.path):
                 return None
-            find_end: RecordsEnd = streams.last_line_end
+            find_end: RecordsEnd = last_line_end
             if streams.text_format(head, file.path) == "json":
                 if not is_line_based(head):
                     return None
@@ -76,7 +77,7 @@ class Decoder:
                 find_end = partial(quoting.records_end, delimiter=layout.delimiter)
             else:
                 return start
-            return start + streams.whole_records(content.stream, find_end, start, most)
+            return start + whole_records(content.stream, find_end, start, most)
 
     def body(self, body: Bytes, kind: Format, conversion: Conversion, budget: Budget) -> Iterator[Piece]:
         if kind == "arrow":
@@ -158,7 +159,7 @@ def _delimited(
 ) -> Iterator[Piece]:
     if layout is None:
         return iter(())
-    if budget and layout.preamble == text.head and streams.last_line_end(text.head + b" ") == 0:
+    if budget and layout.preamble == text.head and last_line_end(text.head + b" ") == 0:
         raise InputError(
             "the body is a header with no line end and no row; keep its line ends, as curl's "
             "--data-binary does, or set read.names if it has no header"
@@ -173,13 +174,11 @@ def _delimited(
 
 def _chunks(
     text: Content, find_end: RecordsEnd, start: int, end: int | None, line: int = 1
-) -> Iterator[streams.Chunk]:
+) -> Iterator[Chunk]:
     streams.skip(text.stream, start, text.seekable)
     if text.seekable:
         end = text.stream.size() if end is None else min(end, text.stream.size())
-    return streams.split_records(
-        text.stream, find_end, sys.maxsize if end is None else max(end - start, 0), line
-    )
+    return split_records(text.stream, find_end, sys.maxsize if end is None else max(end - start, 0), line)
 
 
 def _numbered(batches: Iterable[pa.RecordBatch]) -> Iterator[Piece]:

@@ -17,15 +17,16 @@ import pyarrow.csv
 
 from driftmon.errors import InputError
 from driftmon.readers import streams
+from driftmon.readers.ahead import run_ahead
 from driftmon.readers.arrays import batch_of, map_values, single_batch
 from driftmon.readers.budget import Budget
+from driftmon.readers.chunks import Chunk, chunk_of, count_byte, last_line_end
 from driftmon.readers.conversion import Conversion
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.layout import Layout
 from driftmon.readers.quoting import is_in_quotes, split_rows
 from driftmon.readers.rows import Piece
 from driftmon.readers.spellings import NO_NUMBER
-from driftmon.readers.streams import Chunk
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ class DelimitedDecoder:
         # The types are looked up as each job is made, on the thread that learns them.
         jobs = (partial(self._attempt, chunk, self._expectation()) for chunk in chunks)
         is_known = all(map(self._conversion.has_read, self._names))
-        for chunk, (_, decimal), piece in streams.run_ahead(jobs, first_alone=not is_known):
+        for chunk, (_, decimal), piece in run_ahead(jobs, first_alone=not is_known):
             if decimal != self._conversion.style.decimal:  # An earlier chunk has shown it meanwhile.
                 _, _, piece = self._attempt(chunk, self._expectation())
             if budget is not None:
@@ -70,7 +71,7 @@ class DelimitedDecoder:
             chunk = self._without_footer(chunk)
         batch = self._by_arrow(chunk, types, decimal)
         if batch is not None and self._has_filler(batch):
-            batch = self._by_arrow(streams.chunk_of(self._without_filler(chunk.data)), types, decimal)
+            batch = self._by_arrow(chunk_of(self._without_filler(chunk.data)), types, decimal)
         if batch is None:
             batch = self._by_python(chunk, types)
         if self._unnamed_tail:
@@ -97,10 +98,7 @@ class DelimitedDecoder:
     def _has_literal_quotes(self, chunk: Chunk) -> bool:
         """Tabs and bars are often written with no quoting. A field such as `"Up" is out` shows it."""
         mark = re.escape(self._layout.delimiter)
-        if (
-            self._layout.delimiter not in "\t|"
-            or not 0 < streams.count_byte(chunk.data, b'"') < 2 * chunk.line_ends
-        ):
+        if self._layout.delimiter not in "\t|" or not 0 < count_byte(chunk.data, b'"') < 2 * chunk.line_ends:
             return False
         return re.search(f'{mark}"[^"\n]*" ?[^ {mark}"\r\n]'.encode(), chunk.data) is not None
 
@@ -180,11 +178,11 @@ class DelimitedDecoder:
         """Without a spreadsheet's row of totals, and the blank lines that would be nulls in a lone column."""
         data, delimiter = chunk.data, self._layout.delimiter
         if len(self._names) == 1:
-            return streams.chunk_of(data.rstrip() + b"\n" if data.strip() else b"", chunk.first_line, True)
+            return chunk_of(data.rstrip() + b"\n" if data.strip() else b"", chunk.first_line, True)
         if not self._may_have_totals or chunk.first_line + chunk.line_ends < 5:
             return chunk
         tail = data[-streams.HEAD_BYTES :].rstrip(f" \r\n{delimiter}".encode())
-        start = streams.last_line_end(tail)
+        start = last_line_end(tail)
         label = tail[start:].partition(delimiter.encode())[0]
         if not _TOTAL.fullmatch(label.decode(errors="replace").strip('" ')) or data.count(label) > 1:
             return chunk
@@ -193,7 +191,7 @@ class DelimitedDecoder:
         if all(cell.strip(b'" ') for cell in cells[: self._least_width]):
             return chunk
         log.warning("%s: the last row holds totals, and is left out", self._conversion.source)
-        return streams.chunk_of(data[:start], chunk.first_line)
+        return chunk_of(data[:start], chunk.first_line)
 
     def _is_padding(self, name: str, column: pa.Array) -> bool:
         if name not in self._unnamed_tail:

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 from driftmon.errors import InputError
 from driftmon.readers import streams
+from driftmon.readers.ahead import emptying, run_ahead, thread_count
 from driftmon.readers.conversion import Conversion
 from driftmon.readers.decoding import Decoder
 from driftmon.readers.errors import AmbiguousError, as_input_errors
@@ -106,7 +107,7 @@ class FileReader:
             if self.fetched and may_decode:
                 begun = self._begin(self.file.name, 0, end)
                 first = list(islice(begun.pieces, _PIECES_AHEAD))
-                self._begun = begun._replace(pieces=chain(streams.emptying(first), begun.pieces))
+                self._begun = begun._replace(pieces=chain(emptying(first), begun.pieces))
         return self
 
     def _begin(self, source: str, start: int, end: int | None) -> _Begun:
@@ -126,7 +127,7 @@ def in_turn(readers: Iterable[FileReader], most: int | None = None) -> Iterator[
     """While the caller reads one, other threads decode the next: whole, or up to `records_end(0, most)`."""
     forecast = _Forecast()
     jobs = (partial(reader.prepare, most, forecast.is_small(reader.file)) for reader in readers)
-    for reader in streams.run_ahead(jobs):
+    for reader in run_ahead(jobs):
         yield reader
         forecast.learn(reader)
 
@@ -144,5 +145,5 @@ class _Forecast:
             self._growth = max(self._growth, reader.decoded_bytes / size)
 
     def is_small(self, file: DataFile) -> bool:
-        share = _MOST_DECODED_AHEAD / streams.thread_count()
+        share = _MOST_DECODED_AHEAD / thread_count()
         return 0 < (file.size or 0) <= min(_MOST_BYTES_AHEAD, 2 * self._largest, share / self._growth)

@@ -8,9 +8,9 @@ from operator import methodcaller
 
 import numpy as np
 
+from driftmon.readers.chunks import count_byte
 from driftmon.readers.layout import Layout, decimal_below, has_padded_quotes
 from driftmon.readers.quoting import in_quotes_at
-from driftmon.readers.streams import count_byte
 
 Table = tuple[bytes, Layout]
 

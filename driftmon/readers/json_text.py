@@ -19,13 +19,14 @@ import pyarrow.json
 from driftmon import limits
 from driftmon.errors import InputError
 from driftmon.readers import streams
+from driftmon.readers.ahead import run_ahead
 from driftmon.readers.arrays import batch_of, single_batch
 from driftmon.readers.budget import Budget, check_value, too_deep
+from driftmon.readers.chunks import Chunk, chunk_of, count_byte, last_line_end, split_records
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.media import Bytes
 from driftmon.readers.records import piece_of_records
 from driftmon.readers.rows import Piece
-from driftmon.readers.streams import Chunk
 
 # Below this size, setting Arrow's parser up costs more than Python's parsing.
 _SMALL_BYTES = 16 << 10
@@ -58,7 +59,7 @@ class JsonDecoder:
 
     def lines(self, chunks: Iterable[Chunk], budget: Budget | None = None) -> Iterator[Piece]:
         jobs = (partial(self._decode, chunk, budget or Budget()) for chunk in chunks)
-        return streams.run_ahead(jobs, first_alone=not self._expected.width)
+        return run_ahead(jobs, first_alone=not self._expected.width)
 
     def documents(self, stream: pa.NativeFile, budget: Budget | None = None) -> Iterator[Piece]:
         blocks = codecs.iterdecode(iter(partial(stream.read, _DOCUMENT_BLOCK_BYTES), b""), "utf-8")
@@ -68,11 +69,11 @@ class JsonDecoder:
 
     def body(self, body: Bytes, budget: Budget) -> Iterator[Piece]:
         if len(body) < _SMALL_BYTES:
-            return iter([self._decode(streams.chunk_of(bytes(body)), budget)])
-        Budget().spend(rows=streams.count_byte(body, b"{"))  # a quick refusal, before any parsing
+            return iter([self._decode(chunk_of(bytes(body)), budget)])
+        Budget().spend(rows=count_byte(body, b"{"))  # a quick refusal, before any parsing
         stream = pa.BufferReader(body)
         if is_line_based(bytes(body[: streams.HEAD_BYTES])):
-            return self.lines(streams.split_records(stream, streams.last_line_end, len(body)), budget)
+            return self.lines(split_records(stream, last_line_end, len(body)), budget)
         return self.documents(stream, budget)
 
     def bodies(self, bodies: Sequence[bytes], budget: Budget) -> Iterator[Piece]:
@@ -86,13 +87,13 @@ class JsonDecoder:
                 elif stripped[:1] == b"{" and stripped[-1:] == b"}":
                     objects.append(stripped)
                 else:
-                    records += _parse(streams.chunk_of(body))
+                    records += _parse(chunk_of(body))
             if records:
                 yield piece_of_records(records, budget)
             if objects:
                 # `}`, a line end and `{` can follow each other only between records, never inside one.
                 # So a body that is not whole by itself cannot be completed by its neighbour.
-                yield self._decode(streams.chunk_of(b"\n".join([*objects, b""])), budget)
+                yield self._decode(chunk_of(b"\n".join([*objects, b""])), budget)
 
     def _decode(self, chunk: Chunk, budget: Budget) -> Piece:
         locate = partial(_locate, chunk)
@@ -131,7 +132,7 @@ class JsonDecoder:
     def _learn_from_start(self, chunk: Chunk) -> bool:
         size = chunk.data.find(b"\n", _SAMPLE_BYTES) + 1 or len(chunk.data)
         try:
-            return self._learn(piece_of_records(_parse(streams.chunk_of(chunk.data[:size])), Budget()))
+            return self._learn(piece_of_records(_parse(chunk_of(chunk.data[:size])), Budget()))
         except InputError:
             return False
 
@@ -176,7 +177,7 @@ def _is_dense_enough(data: bytes | bytearray, expected: _Expected) -> bool:
     """Arrow fills in every field of the schema for every object, however few of them the object has."""
     if len(data) // 2 * expected.width <= _MOST_VALUES_A_CHUNK:
         return True
-    objects = streams.count_byte(data, b"{")
+    objects = count_byte(data, b"{")
     if "list<item: struct" in str(expected.schema.types):
         objects += data.count(b"null")
     return objects * expected.width <= _MOST_VALUES_A_CHUNK

@@ -10,9 +10,9 @@ from itertools import repeat, takewhile
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from driftmon.readers.ahead import run_ahead
 from driftmon.readers.budget import check_columns
 from driftmon.readers.errors import CutShortError
-from driftmon.readers.streams import run_ahead
 from driftmon.readers.validation import validated
 
 MAGIC = b"PAR1"

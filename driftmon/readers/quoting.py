@@ -7,8 +7,8 @@ import numpy as np
 
 from driftmon import limits
 from driftmon.errors import InputError
+from driftmon.readers.chunks import last_line_end
 from driftmon.readers.errors import CutShortError
-from driftmon.readers.streams import last_line_end
 
 _QUOTE = ord('"')
 

@@ -1,29 +1,21 @@
-"""Streams of bytes: what they hold, their compression, and cutting text into chunks of whole records."""
+"""Streams of bytes: what they hold, and their compression."""
 
 import codecs
 import io
 import re
-from bisect import bisect_left
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from driftmon.errors import InputError
-from driftmon.readers.budget import Budget, check_value
+from driftmon.readers.budget import Budget
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.files import DataFile
-from driftmon.readers.media import Bytes, Format
+from driftmon.readers.media import Format
 
 CHUNK_BYTES = 4 << 20
 HEAD_BYTES = 1 << 20
 _BINARY_HEAD_BYTES = 64 << 10
-_CACHED_BYTES = 512 << 10
-_MOST_THREADS = 8
 _CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 _MAGIC: dict[bytes, Format] = {b"PAR1": "parquet", b"ARROW1": "arrow", b"\xff\xff\xff\xff": "arrow"}
 _FOREIGN = {
@@ -36,23 +28,6 @@ _FOREIGN = {
 }
 _EXTENSION = re.compile(r"\.(parquet|arrow|arrows|feather|csv|tsv|json|jsonl|ndjson)(\.gz|\.zst)?$", re.I)
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*(["}]|$)|\[\s*([{\]]|$))')
-
-_Result = TypeVar("_Result")
-
-# glibc keeps twice the largest block that was ever freed. Otherwise each chunk gets fresh pages, at a tenth
-# of the cost of decoding it. These pages are never touched.
-bytes(4 * CHUNK_BYTES)
-
-
-class Chunk(NamedTuple):
-    data: bytes | bytearray
-    first_line: int
-    line_ends: int
-    is_last: bool = False
-
-    @property
-    def is_unfinished(self) -> bool:
-        return not self.data.endswith((b"\n", b"\r"))
 
 
 def read(stream: pa.NativeFile, size: int) -> bytes:
@@ -172,104 +147,3 @@ def skip(stream: pa.NativeFile, count: int, seekable: bool) -> None:
         return
     while count > 0 and (block := read(stream, min(count, CHUNK_BYTES))):
         count -= len(block)
-
-
-def last_line_end(data: bytes | bytearray, before: int | None = None) -> int:
-    """The offset just past the last line end, or 0. A final CR may be half of a CRLF, so it is none."""
-    before = len(data) if before is None else before
-    return data.rfind(b"\n", 0, before) + 1 or data.rfind(b"\r", 0, min(before, len(data) - 1)) + 1
-
-
-def count_byte(data: Bytes, byte: bytes) -> int:
-    if len(data) < 4096:
-        return bytes(data).count(byte)
-    # Several times faster than `count`, in blocks that stay in the cache.
-    codes = np.frombuffer(data, np.uint8)
-    blocks = (codes[start : start + _CACHED_BYTES] for start in range(0, len(codes), _CACHED_BYTES))
-    return sum(int(np.count_nonzero(block == ord(byte))) for block in blocks)
-
-
-def chunk_of(data: bytes | bytearray, first_line: int = 1, is_last: bool = False) -> Chunk:
-    return Chunk(data, first_line, count_byte(data, b"\n") or count_byte(data, b"\r"), is_last)
-
-
-def split_records(
-    stream: pa.NativeFile, records_end: Callable[[bytearray], int], length: int, line: int = 1
-) -> Iterator[Chunk]:
-    """At most `length` bytes, as chunks that end where `records_end` says that a record does."""
-    if length <= CHUNK_BYTES:
-        if whole := read(stream, length):
-            yield chunk_of(whole, line, is_last=True)
-        return
-    pending = bytearray()
-    is_last = False
-    while not is_last:
-        wanted = min(CHUNK_BYTES, length)
-        data = bytearray(len(pending) + wanted)
-        data[: len(pending)] = pending
-        received = stream.readinto(memoryview(data)[len(pending) :]) if wanted else 0
-        del data[len(pending) + received :]
-        length -= received
-        is_last = received < wanted or not length
-        cut = len(data) if is_last else records_end(data)
-        pending = data[cut:]
-        del data[cut:]
-        if data:
-            chunk = chunk_of(data, line, is_last)
-            yield chunk
-            line += chunk.line_ends
-        check_value(len(pending), f"line {line}: a record, or a quote that is never closed,")
-
-
-def thread_count() -> int:
-    return int(min(pa.cpu_count(), _MOST_THREADS))
-
-
-def run_ahead(
-    jobs: Iterable[Callable[[], _Result]], threads: int | None = None, first_alone: bool = True
-) -> Iterator[_Result]:
-    """The jobs' results in order. Later jobs run on other threads while the caller works on a result.
-
-    The first may run alone, where what it shows decides how the others are set up.
-    """
-    jobs = iter(jobs)
-    for job in islice(jobs, first_alone):
-        yield job()
-    if len(following := list(islice(jobs, 2))) < 2:
-        yield from (job() for job in following)
-        return
-    threads = threads or thread_count()
-    running: deque[Future[_Result]] = deque()
-    with ThreadPoolExecutor(threads, "decode") as pool:
-        for job in chain(emptying(following), jobs):
-            running.append(pool.submit(job))
-            if len(running) > threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-
-
-def emptying(items: list[_Result]) -> Iterator[_Result]:
-    """Keeps none alive once it has been handed on."""
-    while items:
-        yield items.pop(0)
-
-
-def whole_records(stream: pa.NativeFile, records_end: Callable[[bytes], int], start: int, most: int) -> int:
-    """How many of the `most` bytes from `start` are whole records; the first record's, if that is longer."""
-    left, size = stream.size() - start, max(most, 1)
-    if left <= 0:
-        return 0
-    if most > _CACHED_BYTES and (first := records_end(stream.read_at(min(_CACHED_BYTES, left), start))):
-        # A little at a time, since fresh memory for all of it would cost more than the search.
-        size = min(most, left)
-        while step := records_end(stream.read_at(min(_CACHED_BYTES, size - first), start + first)):
-            first += step
-        return first
-    while not (length := records_end(data := stream.read_at(min(size, left), start))) and size < left:
-        check_value(size, "a record, or a quote that is never closed,")
-        size *= 2
-    if length <= most:
-        return length
-    shortest = bisect_left(range(len(data)), True, key=lambda size: records_end(data[:size]) > 0)
-    return records_end(data[:shortest])

@@ -5,9 +5,9 @@ from functools import partial
 from operator import methodcaller
 
 from driftmon.readers import media
+from driftmon.readers.ahead import run_ahead
 from driftmon.readers.reader import Reader
 from driftmon.readers.rows import Rows
-from driftmon.readers.streams import run_ahead
 from driftmon.sources.avro import FRAME_BYTES, AvroDecoder
 from driftmon.sources.settings import KafkaSettings
 from driftmon.sources.sifting import sift

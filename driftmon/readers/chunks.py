@@ -1,0 +1,96 @@
+"""Cutting text into chunks of whole records."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from driftmon.readers import streams
+from driftmon.readers.budget import check_value
+from driftmon.readers.media import Bytes
+
+_CACHED_BYTES = 512 << 10
+
+# glibc keeps twice the largest block that was ever freed. Otherwise each chunk gets fresh pages, at a tenth
+# of the cost of decoding it. These pages are never touched.
+bytes(4 * streams.CHUNK_BYTES)
+
+
+class Chunk(NamedTuple):
+    data: bytes | bytearray
+    first_line: int
+    line_ends: int
+    is_last: bool = False
+
+    @property
+    def is_unfinished(self) -> bool:
+        return not self.data.endswith((b"\n", b"\r"))
+
+
+def last_line_end(data: bytes | bytearray, before: int | None = None) -> int:
+    """The offset just past the last line end, or 0. A final CR may be half of a CRLF, so it is none."""
+    before = len(data) if before is None else before
+    return data.rfind(b"\n", 0, before) + 1 or data.rfind(b"\r", 0, min(before, len(data) - 1)) + 1
+
+
+def count_byte(data: Bytes, byte: bytes) -> int:
+    if len(data) < 4096:
+        return bytes(data).count(byte)
+    # Several times faster than `count`, in blocks that stay in the cache.
+    codes = np.frombuffer(data, np.uint8)
+    blocks = (codes[start : start + _CACHED_BYTES] for start in range(0, len(codes), _CACHED_BYTES))
+    return sum(int(np.count_nonzero(block == ord(byte))) for block in blocks)
+
+
+def chunk_of(data: bytes | bytearray, first_line: int = 1, is_last: bool = False) -> Chunk:
+    return Chunk(data, first_line, count_byte(data, b"\n") or count_byte(data, b"\r"), is_last)
+
+
+def split_records(
+    stream: pa.NativeFile, records_end: Callable[[bytearray], int], length: int, line: int = 1
+) -> Iterator[Chunk]:
+    """At most `length` bytes, as chunks that end where `records_end` says that a record does."""
+    if length <= streams.CHUNK_BYTES:
+        if whole := streams.read(stream, length):
+            yield chunk_of(whole, line, is_last=True)
+        return
+    pending = bytearray()
+    is_last = False
+    while not is_last:
+        wanted = min(streams.CHUNK_BYTES, length)
+        data = bytearray(len(pending) + wanted)
+        data[: len(pending)] = pending
+        received = stream.readinto(memoryview(data)[len(pending) :]) if wanted else 0
+        del data[len(pending) + received :]
+        length -= received
+        is_last = received < wanted or not length
+        cut = len(data) if is_last else records_end(data)
+        pending = data[cut:]
+        del data[cut:]
+        if data:
+            chunk = chunk_of(data, line, is_last)
+            yield chunk
+            line += chunk.line_ends
+        check_value(len(pending), f"line {line}: a record, or a quote that is never closed,")
+
+
+def whole_records(stream: pa.NativeFile, records_end: Callable[[bytes], int], start: int, most: int) -> int:
+    """How many of the `most` bytes from `start` are whole records; the first record's, if that is longer."""
+    left, size = stream.size() - start, max(most, 1)
+    if left <= 0:
+        return 0
+    if most > _CACHED_BYTES and (first := records_end(stream.read_at(min(_CACHED_BYTES, left), start))):
+        # A little at a time, since fresh memory for all of it would cost more than the search.
+        size = min(most, left)
+        while step := records_end(stream.read_at(min(_CACHED_BYTES, size - first), start + first)):
+            first += step
+        return first
+    while not (length := records_end(data := stream.read_at(min(size, left), start))) and size < left:
+        check_value(size, "a record, or a quote that is never closed,")
+        size *= 2
+    if length <= most:
+        return length
+    shortest = bisect_left(range(len(data)), True, key=lambda size: records_end(data[:size]) > 0)
+    return records_end(data[:shortest])
