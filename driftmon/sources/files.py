@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice, repeat
+from typing import NamedTuple
 
 from driftmon import times
 from driftmon.readers.errors import as_input_errors
@@ -28,6 +29,13 @@ _BATCH_BYTES = 256 << 20
 _SINCE = "since"
 
 log = logging.getLogger(__name__)
+
+
+class _Outcome(NamedTuple):
+    """What a commit keeps of a piece, which itself holds on to the file's bytes."""
+
+    has_advanced: bool = False
+    bad_lines: Sequence[str] = ()
 
 
 class FileSource:
@@ -106,19 +114,21 @@ class FileSource:
 
     def _count(self, batch: Sequence[Unread]) -> None:
         """Count the next piece of each file in one commit."""
-        pieces: dict[str, Piece] = {}
+        outcomes: dict[str, _Outcome] = {}
         with self._ledger.changing() as changes:
-            self._sink.deliver(self._read_each(batch, pieces), changes)
+            self._sink.deliver(self._read_each(batch, outcomes), changes)
         for unread in self._still_ready(batch):
-            self._requeue(unread, pieces.get(unread.file.path))
+            self._requeue(unread, outcomes.get(unread.file.path, _Outcome()))
 
     def _still_ready(self, batch: Sequence[Unread]) -> list[Unread]:
         return [unread for unread in batch if unread.file.path in self._ready]
 
-    def _read_each(self, batch: Sequence[Unread], pieces: dict[str, Piece]) -> Iterator[tuple[str, Rows]]:
+    def _read_each(
+        self, batch: Sequence[Unread], outcomes: dict[str, _Outcome]
+    ) -> Iterator[tuple[str, Rows]]:
         def begin(opened: FileReader, alone: Sequence[Unread]) -> Iterator[Rows]:
             """Read a little ahead, so that a small file that fails does not undo the others."""
-            rows = self._read(alone[0], opened, pieces)
+            rows = self._read(alone[0], opened, outcomes)
             return chain(list(islice(rows, 2)), rows)
 
         ready = self._still_ready(batch)
@@ -132,7 +142,7 @@ class FileSource:
             for begun in sift([unread], partial(begin, opened), self._set_aside):
                 yield from zip(repeat(PARTITION), begun)
 
-    def _read(self, unread: Unread, opened: FileReader, pieces: dict[str, Piece]) -> Iterator[Rows]:
+    def _read(self, unread: Unread, opened: FileReader, outcomes: dict[str, _Outcome]) -> Iterator[Rows]:
         with as_input_errors():
             file = restat(unread.file)
             unread.see(file or unread.file._replace(size=0))
@@ -144,19 +154,20 @@ class FileSource:
                 origin = trace(content, self._ledger, self._reader)
                 if origin.in_doubt and unread.may_yet_clear():
                     return
-                piece = pieces[file.path] = Piece(unread, content, origin, opened)
+                piece = Piece(unread, content, origin, opened)
                 yield from piece
+        outcomes[file.path] = _Outcome(piece.has_advanced, piece.bad_lines)
         if piece.position:
             self._ledger.put(piece.position, times.now())
 
-    def _requeue(self, unread: Unread, piece: Piece | None) -> None:
+    def _requeue(self, unread: Unread, outcome: _Outcome) -> None:
         path = unread.file.path
         del self._ready[path]
-        for message in piece.bad_lines if piece else ():
+        for message in outcome.bad_lines:
             self._sink.reject("bad_line", message)
         if not unread.file.size or self._ledger.is_counted(unread.file):
             return
-        if piece and piece.has_advanced:
+        if outcome.has_advanced:
             self._ready[path] = Unread(unread.file)
         else:
             self._waiting[path] = unread

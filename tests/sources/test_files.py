@@ -2,6 +2,7 @@ import gzip
 import io
 import json
 import os
+import weakref
 from pathlib import Path
 
 import pyarrow as pa
@@ -365,6 +366,21 @@ def test_files_that_change_after_they_were_decoded_ahead_count_as_they_then_are(
 
     monkeypatch.setattr(FileReader, "prepare", decode_then_append)
     assert watched.run() == upto(600)
+
+
+def test_a_commit_of_many_files_keeps_few_of_them_in_memory(watched, monkeypatch):
+    for number in range(100):
+        watched.write(f"{number}.csv", range(20 * number, 20 * number + 20))
+    alive, most, rows = weakref.WeakSet(), [], FileReader.rows
+
+    def note_and_read(opened, *arguments):
+        alive.add(opened)
+        most.append(len(alive))
+        return rows(opened, *arguments)
+
+    monkeypatch.setattr(FileReader, "rows", note_and_read)
+    assert watched.run() == upto(2_000)
+    assert max(most) < 20
 
 
 def test_a_long_log_is_committed_piece_by_piece(watched, monkeypatch):
