@@ -90,9 +90,7 @@ def _warn_of_absent_columns(monitor: "MonitorConfig", profiles: "Sequence[Profil
     from driftmon.cli.terminal import console, print_wrapped
 
     exact = [name for name in monitor.columns if glob.escape(name) == name]
-    paired = [name for pair in monitor.pairs for name in pair]
-    of_model = monitor.model.inputs if monitor.model else ()
-    for name in dict.fromkeys([*monitor.segments, *paired, *of_model, *exact]):
+    for name in dict.fromkeys([*monitor.related, *exact]):
         is_present = any(
             column == name or column.startswith((f"{name}.", f"{name}[]"))
             for profile in profiles

@@ -65,10 +65,7 @@ class NumberHistogram(_Histogram):
     @property
     def mean(self) -> float | None:
         """From the buckets' centres, so exact at shift 0. None when there is an infinity."""
-        return self.mean_within(*self.bounds)
-
-    def mean_within(self, lows: Floats, highs: Floats) -> float | None:
-        """The mean, for a caller that has the `bounds` already."""
+        lows, highs = self.bounds
         if math.isinf(self.minimum) or math.isinf(self.maximum):
             return None
         return mean_of(lows, highs, self.counts, self.total - self.missing)

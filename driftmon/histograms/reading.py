@@ -128,7 +128,7 @@ def _read_categories(counts: Counts, name: str, form: int, address: int, total: 
     if shift:
         registers, votes = unpack_array(address, REGISTERS)
         distinct, address = estimate(registers), unpack_array(votes, len(keys))[1]
-    names = partial(_Names, counts.records, keys, address)
+    names = partial(_read_names, counts.records, keys, address)
     present = counts.sums.get(("text_rows", name), 0) if form == TEXT else int(values.sum())
     common = _common_fields(keys, values, shift, present, total)
     if form != TEXT:
@@ -137,29 +137,20 @@ def _read_categories(counts: Counts, name: str, form: int, address: int, total: 
     return TextHistogram(*common, retyped, distinct, names, squares, cubes)
 
 
-class _Names(Mapping[int, str]):
+def _read_names(records: Records, keys: Integers, address: int) -> Mapping[int, str]:
     """Each is decoded when it is asked for: a report shows a few dozen out of thousands."""
+    sizes, address = unpack_array(address, len(keys))
+    start, lengths = address - records.packed.ctypes.data, sizes[sizes > 0] - 1
+    named, starts = keys[sizes > 0].tolist(), [0, *lengths.cumsum().tolist()]
+    letters = records.packed[start : start + starts[-1]].tobytes()
+    return LazyMapping(named, partial(_decode_name, named, starts, letters))
 
-    def __init__(self, records: Records, keys: Integers, address: int) -> None:
-        sizes, address = unpack_array(address, len(keys))
-        start, lengths = address - records.packed.ctypes.data, sizes[sizes > 0] - 1
-        self._keys: list[int] = keys[sizes > 0].tolist()
-        self._starts: list[int] = [0, *lengths.cumsum().tolist()]
-        self._letters: bytes = records.packed[start : start + self._starts[-1]].tobytes()
 
-    def __getitem__(self, key: int) -> str:
-        place = bisect_left(self._keys, key)
-        if place == len(self._keys) or self._keys[place] != key:
-            raise KeyError(key)
-        letters = self._letters[self._starts[place] : self._starts[place + 1]]
-        name = letters.decode("utf-8", "replace")
-        return name if len(letters) < NAME_BYTES else name.rstrip("\ufffd") + "…"
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self._keys)
-
-    def __len__(self) -> int:
-        return len(self._keys)
+def _decode_name(keys: list[int], starts: list[int], letters: bytes, key: int) -> str:
+    place = bisect_left(keys, key)
+    start, end = starts[place : place + 2]
+    name = letters[start:end].decode("utf-8", "replace")
+    return name if end - start < NAME_BYTES else name.rstrip("\ufffd") + "…"
 
 
 def read_joints(

@@ -74,6 +74,12 @@ class CountingSettings(Settings):
             columns=columns, segments=self.segments, pairs=self.pairs, model=self.model
         )
 
+    @property
+    def related(self) -> tuple[str, ...]:
+        """The columns that segments, pairs and the model name."""
+        paired = (name for pair in self.pairs for name in pair)
+        return (*self.segments, *paired, *(self.model.inputs if self.model else ()))
+
     def rule_for(self, column: str) -> Rule:
         return resolve_rule(self.columns, column)
 

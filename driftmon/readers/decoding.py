@@ -159,7 +159,7 @@ def _delimited(
 ) -> Iterator[Piece]:
     if layout is None:
         return iter(())
-    if budget and layout.preamble == text.head and last_line_end(text.head + b" ") == 0:
+    if budget and layout.preamble == text.head and text.head.splitlines() == [text.head]:
         raise InputError(
             "the body is a header with no line end and no row; keep its line ends, as curl's "
             "--data-binary does, or set read.names if it has no header"

@@ -33,8 +33,6 @@ log = logging.getLogger(__name__)
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 Types = dict[str, pa.DataType]
-_Expectation = tuple[Types, str | None]
-"""The columns' types and the decimal mark."""
 
 
 class DelimitedDecoder:
@@ -50,21 +48,22 @@ class DelimitedDecoder:
 
     def decode(self, chunks: Iterable[Chunk], budget: Budget | None = None) -> Iterator[Piece]:
         # The types are looked up as each job is made, on the thread that learns them.
-        jobs = (partial(self._attempt, chunk, self._expectation()) for chunk in chunks)
+        style = self._conversion.style
+        jobs = (partial(self._attempt, chunk, self._types(), style.decimal) for chunk in chunks)
         is_known = all(map(self._conversion.has_read, self._names))
-        for chunk, (_, decimal), piece in run_ahead(jobs, first_alone=not is_known):
-            if decimal != self._conversion.style.decimal:  # An earlier chunk has shown it meanwhile.
-                _, _, piece = self._attempt(chunk, self._expectation())
+        for chunk, decimal, piece in run_ahead(jobs, first_alone=not is_known):
+            if decimal != style.decimal:  # An earlier chunk has shown it meanwhile.
+                piece = self._decode(chunk, self._types(), style.decimal)
             if budget is not None:
                 budget.spend(rows=len(piece.batch), values=len(piece.batch) * len(self._names))
             yield piece
 
-    def _expectation(self) -> _Expectation:
+    def _types(self) -> Types:
         types = {name: kind for name in self._names if (kind := self._conversion.text_type(name)) is not None}
-        return types or {self._names[0]: pa.string()}, self._conversion.style.decimal
+        return types or {self._names[0]: pa.string()}
 
-    def _attempt(self, chunk: Chunk, expected: _Expectation) -> tuple[Chunk, _Expectation, Piece]:
-        return chunk, expected, self._decode(chunk, *expected)
+    def _attempt(self, chunk: Chunk, types: Types, decimal: str | None) -> tuple[Chunk, str | None, Piece]:
+        return chunk, decimal, self._decode(chunk, types, decimal)
 
     def _decode(self, chunk: Chunk, types: Types, decimal: str | None) -> Piece:
         if chunk.is_last:

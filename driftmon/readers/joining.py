@@ -69,7 +69,7 @@ def _has_both_marks(rows: bytes, delimiter: str) -> bool:
 
 def _is_joinable(layout: Layout) -> bool:
     # Blank lines are values of a lone column.
-    return len(layout.names) > 1 and not layout.padded_quotes and layout.preamble[-1:] in b"\n"
+    return len(layout.names) > 1 and layout.suits_other_rows
 
 
 def _tables(bodies: Sequence[bytes], parts: Sequence[bytes], rows: bytes, layout: Layout) -> list[Table]:

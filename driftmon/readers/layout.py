@@ -46,6 +46,11 @@ class Layout(NamedTuple):
     def first_line(self) -> int:
         return len(self.preamble.splitlines()) + 1
 
+    @property
+    def suits_other_rows(self) -> bool:
+        """Whether other rows can stand below its header, if it has one, and be read by Arrow."""
+        return self.preamble[-1:] in b"\n" and not self.padded_quotes
+
 
 def detect_layout(head: bytes, settings: ReadSettings, known: Collection[str]) -> Layout | None:
     """None if there is nothing but empty rows. `known` has names that a header may be recognised by."""
@@ -75,7 +80,7 @@ def detect_layout(head: bytes, settings: ReadSettings, known: Collection[str]) -
 def layout_like(layout: Layout, head: bytes, settings: ReadSettings) -> Layout | None:
     """The layout of text that has another's header and plain data below it; None if it must be detected."""
     start, delimiter = len(layout.preamble), layout.delimiter
-    if layout.preamble[-1:] not in b"\n" or layout.padded_quotes or not head.startswith(layout.preamble):
+    if not layout.suits_other_rows or not head.startswith(layout.preamble):
         return None
     if head.startswith(codecs.BOM_UTF8, start) or has_padded_quotes(head[:_TELLING_BYTES], delimiter):
         return None

@@ -58,8 +58,7 @@ class Roles:
         self.settings = settings
         self._counting = counting
         self.times = settings.time_column.columns if settings.time_column else ()
-        self._related = {*counting.segments, *(name for pair in counting.pairs for name in pair)}
-        self._related.update(counting.model.inputs if counting.model else ())
+        self._related = set(counting.related)
         self.named = {*self.times, *settings.where, *self._related, *counting.columns, *settings.read.rename}
         """Every name that the settings mention."""
         self.of = lru_cache(maxsize=2 * limits.COLUMNS)(self._of)

@@ -1,6 +1,6 @@
 """How text spells a missing value, true and false; and text without the marks of having been saved as CSV."""
 
-from functools import lru_cache, partial
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -90,12 +90,7 @@ def _booleans(text: pa.Array) -> pa.Array:
 
 
 def _as_null(spellings: tuple[str, ...], text: pa.Array) -> pa.Array:
-    return null_where(pc.is_in(text, options=_among(spellings)), text)
-
-
-@lru_cache(maxsize=256)
-def _among(spellings: tuple[str, ...]) -> pc.SetLookupOptions:
-    return pc.SetLookupOptions(text_array(spellings))
+    return null_where(pc.is_in(text, text_array(spellings)), text)
 
 
 def _neat(text: pa.Array) -> pa.Array:

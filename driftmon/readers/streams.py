@@ -15,7 +15,8 @@ from driftmon.readers.media import Format
 
 CHUNK_BYTES = 4 << 20
 HEAD_BYTES = 1 << 20
-_BINARY_HEAD_BYTES = 64 << 10
+LEAST_HEAD_BYTES = 64 << 10
+"""The digests in stored positions are of this much."""
 _CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 _MAGIC: dict[bytes, Format] = {b"PAR1": "parquet", b"ARROW1": "arrow", b"\xff\xff\xff\xff": "arrow"}
 _FOREIGN = {
@@ -87,9 +88,7 @@ def fetch(file: DataFile) -> Fetched:
         start = stream.read_buffer(stream.size() if is_small else HEAD_BYTES)
     # Only text is told by more than its first few bytes.
     is_binary = bytes(start[:8]).startswith(tuple(_MAGIC))
-    return Fetched(
-        bytes(start[: _BINARY_HEAD_BYTES if is_binary else HEAD_BYTES]), start if is_small else None
-    )
+    return Fetched(bytes(start[: LEAST_HEAD_BYTES if is_binary else HEAD_BYTES]), start if is_small else None)
 
 
 def open_content(file: DataFile, fetched: Fetched | None = None) -> Content:

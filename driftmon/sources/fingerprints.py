@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from driftmon.readers.files import DataFile
-from driftmon.readers.streams import Fetched, open_content, read, skip
+from driftmon.readers.streams import LEAST_HEAD_BYTES, Fetched, open_content, read, skip
 
 HEAD_LINES = 8
-_SAMPLE_BYTES = 64 << 10  # Stored digests depend on it, and `Fetched.head` must be no shorter.
+_SAMPLE_BYTES = LEAST_HEAD_BYTES
 _LOCAL_PROBES = 64
 _STORE_PROBES = 4  # Each is a request.
 _SEAM_VALUES = 200

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Generator, Mapping, Sequence
 from functools import partial
-from operator import methodcaller
 
 from driftmon.readers import media
 from driftmon.readers.ahead import run_ahead
@@ -40,7 +39,7 @@ class MessageDecoder:
 
     def _read(self, messages: Sequence[Message]) -> list[Rows]:
         # A tombstone has no value: it deletes a key, and is no row.
-        values = list(filter(None, map(methodcaller("value"), messages)))
+        values = [value for message in messages if (value := message.value())]
         if not values:
             return []
         if self._avro:

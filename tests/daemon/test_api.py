@@ -73,9 +73,9 @@ def test_a_body_of_megabytes_arrives_whole(daemon, is_chunked):
     name, table = f"large-{is_chunked}".lower(), pa.table({"n": range(700_001)})
     body = arrow_bytes(table)
     parts = (body[start : start + 70_001] for start in range(0, len(body), 70_001))
-    route = f"/api/v1/monitors/{name}"
-    daemon.http.post(f"{route}/rows", content=parts if is_chunked else body, headers={"Content-Type": ARROW})
-    assert Profile.from_bytes(daemon.http.get(f"{route}/profile").content) == profile_of(table)
+    route = f"/api/v1/monitors/{name}/rows"
+    daemon.http.post(route, content=parts if is_chunked else body, headers={"Content-Type": ARROW})
+    assert retained(daemon, name) == profile_of(table)
 
 
 def test_a_key_counts_once_even_when_sent_at_the_same_moment(daemon):

@@ -10,7 +10,6 @@ from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from pydantic import ValidationError
 
@@ -18,6 +17,7 @@ from driftmon.errors import ConfigError, StoreError
 from driftmon.sources.opening import check_source
 from driftmon.sources.settings import KafkaSettings
 from driftmon.sources.source import UNREAD, SourceError
+from tests.readers.hostile import parquet_bytes
 from tests.sources.harness import Recorder, json_line, open_with
 from tests.support.daemon import arrow_bytes, free_port, wait_for
 from tests.support.kafka import MockCluster
@@ -174,11 +174,6 @@ def test_a_large_batch_is_decoded_in_parts_and_keeps_its_order(followed):
     followed.drain(19_999)
     assert [row["id"] for row in followed.sink.rows] == [*range(9_000), *range(9_001, 20_000)]
     assert len(followed.sink.rejected) == 1
-
-
-def parquet_bytes(table):
-    pq.write_table(table, file := io.BytesIO())
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(("kind", "encode"), [("arrow", arrow_bytes), ("parquet", parquet_bytes)])
