@@ -4,22 +4,40 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import pyarrow as pa
 
 _MOST_THREADS = 8
+_SPARE_JOBS = 2
 
 _Result = TypeVar("_Result")
 
 
-def thread_count() -> int:
+def _thread_count() -> int:
     return int(min(pa.cpu_count(), _MOST_THREADS))
 
 
-def run_ahead(
-    jobs: Iterable[Callable[[], _Result]], threads: int | None = None, first_alone: bool = True
-) -> Iterator[_Result]:
+def jobs_ahead() -> int:
+    """How many results `run_ahead` may hold."""
+    return _thread_count() + _SPARE_JOBS
+
+
+class _Queued(Generic[_Result]):
+    def __init__(self, job: Callable[[], _Result], pool: ThreadPoolExecutor) -> None:
+        self._job = job
+        self.future = pool.submit(job)
+
+    def run_unless_begun(self) -> None:
+        if self.future.cancel():
+            self.future = Future()
+            try:
+                self.future.set_result(self._job())
+            except Exception as error:
+                self.future.set_exception(error)
+
+
+def run_ahead(jobs: Iterable[Callable[[], _Result]], first_alone: bool = True) -> Iterator[_Result]:
     """The jobs' results in order. Later jobs run on other threads while the caller works on a result.
 
     The first may run alone, where what it shows decides how the others are set up.
@@ -30,15 +48,35 @@ def run_ahead(
     if len(following := list(islice(jobs, 2))) < 2:
         yield from (job() for job in following)
         return
-    threads = threads or thread_count()
-    running: deque[Future[_Result]] = deque()
-    with ThreadPoolExecutor(threads, "decode") as pool:
+    queue: deque[_Queued[_Result]] = deque()
+    pool = ThreadPoolExecutor(max(_thread_count() - 1, 1), "decode")
+    try:
         for job in chain(emptying(following), jobs):
-            running.append(pool.submit(job))
-            if len(running) > threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+            queue.append(_Queued(job, pool))
+            if len(queue) > jobs_ahead():
+                yield _first_result(queue)
+        while queue:
+            yield _first_result(queue)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _first_result(queue: deque[_Queued[_Result]]) -> _Result:
+    """The caller works rather than waits: one more thread would fight it for a core and the GIL."""
+    for queued in queue:
+        if queue[0].future.done():
+            break
+        queued.run_unless_begun()
+    return queue.popleft().future.result()
+
+
+def one_ahead(items: Iterator[_Result]) -> Iterator[_Result]:
+    """Each item is made on another thread while the caller works on the one before. None may be None."""
+    with ThreadPoolExecutor(1, "decode") as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def emptying(items: list[_Result]) -> Iterator[_Result]:

@@ -60,6 +60,8 @@ class Conversion:
     def respell(self, header: Sequence[str]) -> list[str]:
         """A header's names, in the letter case that they are already known in."""
         known = self.known_names()
+        if known.issuperset(header):
+            return list(header)
         absent = {name.casefold(): name for name in sorted(known.difference(header))}
         return [name if name in known else absent.pop(name.casefold(), name) for name in header]
 
@@ -112,9 +114,9 @@ class Conversion:
         positions = set(plan.to_read)
         if leaning := self._memory.leaning:
             positions.update(at for at, role in enumerate(plan.roles) if role.name in leaning)
-        batch = arrays.replaced(
-            raw, {at: self._read(plan.roles[at], raw.column(at), piece) for at in positions}
-        )
+        given = {at: raw.column(at) for at in positions}
+        read = {at: self._read(plan.roles[at], column, piece) for at, column in given.items()}
+        batch = arrays.replaced(raw, {at: column for at, column in read.items() if column is not given[at]})
         time_positions, uncounted = list(plan.times), set(plan.uncounted)
         for role, text, column in self._partition_columns([*self._implied, *partition], raw, piece):
             time_positions += [batch.num_columns] * role.is_time

@@ -156,11 +156,11 @@ class DelimitedDecoder:
         """Whether some row may be bare delimiters, or the header once more."""
         if len(self._names) == 1:
             return False
-        columns = list(zip(batch.schema.names, batch.columns, strict=True))
-        if any(pa.types.is_floating(column.type) and not column.null_count for _, column in columns):
+        columns = map(batch.column, range(batch.num_columns))
+        if any(pa.types.is_floating(column.type) and not column.null_count for column in columns):
             return False
         suspects = None
-        for name, column in columns:
+        for name, column in zip(batch.schema.names, batch.columns, strict=True):
             is_filler = _is_empty_or(column, self._headings[name])
             suspects = is_filler if suspects is None else pc.and_(suspects, is_filler)
             if not len(suspects) or not suspects.true_count:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from driftmon.errors import InputError
 from driftmon.readers import streams
-from driftmon.readers.ahead import emptying, run_ahead, thread_count
+from driftmon.readers.ahead import emptying, jobs_ahead, run_ahead
 from driftmon.readers.conversion import Conversion
 from driftmon.readers.decoding import Decoder
 from driftmon.readers.errors import AmbiguousError, as_input_errors
@@ -145,5 +145,5 @@ class _Forecast:
             self._growth = max(self._growth, reader.decoded_bytes / size)
 
     def is_small(self, file: DataFile) -> bool:
-        share = _MOST_DECODED_AHEAD / thread_count()
+        share = _MOST_DECODED_AHEAD / jobs_ahead()
         return 0 < (file.size or 0) <= min(_MOST_BYTES_AHEAD, 2 * self._largest, share / self._growth)

@@ -84,4 +84,4 @@ def _has_open_quote(parts: Sequence[bytes], rows: bytes, delimiter: str) -> bool
     if b'"' not in rows:
         return False
     ends = np.cumsum(np.fromiter(map(len, parts), np.int64, len(parts)) + 1) - 1
-    return bool(in_quotes_at(np.frombuffer(rows, np.uint8), ends, delimiter).any())
+    return bool(in_quotes_at(rows, ends, delimiter).any())

@@ -27,6 +27,7 @@ def _pattern(decimal: str, thousands: str) -> str:
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_fits_point, _fits_comma = (re.compile(pattern).match for pattern in _PATTERNS.values())
 
 
 class Numbers(NamedTuple):
@@ -41,15 +42,24 @@ class Numbers(NamedTuple):
 
 
 def is_number_text(text: str) -> bool:
-    return any(re.match(pattern, text) for pattern in _PATTERNS.values())
+    return bool(_fits_point(text) or _fits_comma(text))
 
 
 def telling_decimal(cells: Iterable[str]) -> str | None:
     """The decimal mark that most of the cells which can be read in only one way have."""
-    point, comma = (re.compile(pattern).match for pattern in _PATTERNS.values())
-    # Cells with several points are left out: 10.100.200.123 is more likely an address.
-    lead = sum(bool(point(cell)) - bool(comma(cell)) for cell in cells if "," in cell or cell.count(".") == 1)
+    cells = list(cells)
+    lead = sum(_vote(cell) for cell in cells if "," in cell)
+    for cell in cells:
+        if lead > 0:  # What is left can only add to it.
+            break
+        # Cells with several points are left out: 10.100.200.123 is more likely an address.
+        if cell.count(".") == 1 and "," not in cell:
+            lead += _vote(cell)
     return None if lead == 0 else "." if lead > 0 else ","
+
+
+def _vote(cell: str) -> int:
+    return bool(_fits_point(cell)) - bool(_fits_comma(cell))
 
 
 def read_numbers(text: pa.Array, decimal: str | None, *, fixed: bool = False, point: bool = True) -> Numbers:

@@ -3,14 +3,12 @@
 Nothing here may ask pyarrow for a column chunk's metadata: if that is damaged, pyarrow aborts the process.
 """
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import repeat, takewhile
+from collections.abc import Callable, Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from driftmon.readers.ahead import run_ahead
+from driftmon.readers.ahead import one_ahead
 from driftmon.readers.budget import check_columns
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.validation import validated
@@ -22,6 +20,7 @@ _BUFFER_BYTES = 1 << 18
 _PROBE_ROWS = 4096
 _BYTES_WORTH_PROBING = 8 << 20
 _VALUES_WORTH_THREADS = 1 << 19
+_TEXT_TYPES = (pa.string().id, pa.large_string().id)
 
 
 def require_footer(source: pa.NativeFile) -> None:
@@ -30,24 +29,21 @@ def require_footer(source: pa.NativeFile) -> None:
         raise CutShortError("the Parquet file is cut short: it has no footer")
 
 
-def read_metadata(source: pa.NativeFile) -> pq.FileMetaData:
-    metadata = pq.read_metadata(source)
-    check_columns(metadata.num_columns)
-    return metadata
-
-
 def open_file(
-    source: pa.NativeFile, metadata: pq.FileMetaData, coded: list[int] | list[str]
+    source: pa.NativeFile, metadata: pq.FileMetaData | None = None, coded: Sequence[int | str] = ()
 ) -> pq.ParquetFile:
-    return pq.ParquetFile(
+    file = pq.ParquetFile(
         source,
         metadata=metadata,
         read_dictionary=coded,
-        buffer_size=_BUFFER_BYTES,
+        # Pages that are already in memory need no copy.
+        buffer_size=0 if isinstance(source, pa.BufferReader) else _BUFFER_BYTES,
         pre_buffer=False,
         # As nanoseconds, Spark's old timestamps silently wrap around outside 1677 to 2262.
         coerce_int96_timestamp_unit="us",
     )
+    check_columns(file.metadata.num_columns)
+    return file
 
 
 def read_group(
@@ -63,26 +59,28 @@ def _is_large(metadata: pq.FileMetaData) -> bool:
 
 def read_file(source: pa.NativeFile, is_needed: Callable[[str], bool]) -> Iterator[pa.RecordBatch]:
     require_footer(source)
-    metadata = read_metadata(source)
-    batches = _read_groups(source, metadata, is_needed)
-    if not _is_large(metadata):
-        return batches
-    ahead = run_ahead(repeat(partial(next, batches, None)), threads=1, first_alone=False)
-    return takewhile(lambda batch: batch is not None, ahead)
+    plain = open_file(source)
+    batches = _read_groups(source, plain, is_needed)
+    return one_ahead(batches) if _is_large(plain.metadata) else batches
 
 
 def _read_groups(
-    source: pa.NativeFile, metadata: pq.FileMetaData, is_needed: Callable[[str], bool]
+    source: pa.NativeFile, plain: pq.ParquetFile, is_needed: Callable[[str], bool]
 ) -> Iterator[pa.RecordBatch]:
+    metadata = plain.metadata
     if not metadata.num_row_groups:
         return
-    plain = open_file(source, metadata, [])
     schema, first = plain.schema_arrow, metadata.row_group(0)
-    needed = [field for field in schema if field.type.num_fields or is_needed(field.name)]
+    stored = schema.names
+    needed = [
+        (name, kind)
+        for name, kind in zip(stored, schema.types, strict=True)
+        if is_needed(name) or kind.num_fields
+    ]
     # pyarrow takes a dot in a name for a path, and cannot pick one of two columns with the same name.
-    can_pick = len(set(schema.names)) == len(schema) and not any("." in name for name in schema.names)
-    names = [field.name for field in needed] if can_pick and len(needed) < len(schema) else None
-    texts = [field.name for field in needed if field.type in (pa.string(), pa.large_string()) and can_pick]
+    can_pick = len(set(stored)) == len(stored) and "." not in "".join(stored)
+    names = [name for name, _ in needed] if can_pick and len(needed) < len(stored) else None
+    texts = [name for name, kind in needed if kind.id in _TEXT_TYPES and can_pick]
     repetitive, text_bytes = _probe(plain, texts)
     row_bytes = max(first.total_byte_size // max(first.num_rows, 1), 8 * metadata.num_columns, text_bytes, 1)
     rows = min(max(_BATCH_BYTES // row_bytes, 64), MOST_BATCH_ROWS)

@@ -2,15 +2,18 @@
 
 import csv
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from driftmon import limits
 from driftmon.errors import InputError
+from driftmon.histograms.kernel import checked_kernel
+from driftmon.histograms.machine import Integers, signed
 from driftmon.readers.chunks import last_line_end
 from driftmon.readers.errors import CutShortError
 
-_QUOTE = ord('"')
+_QUOTE, _CR, _LF = b'"\r\n'
 
 
 def records_end(data: bytes | bytearray, delimiter: str) -> int:
@@ -18,9 +21,8 @@ def records_end(data: bytes | bytearray, delimiter: str) -> int:
     cut = last_line_end(data)
     if not is_in_quotes(data, cut, delimiter):
         return cut
-    codes = np.frombuffer(data, np.uint8, cut)
-    line_ends = np.flatnonzero(codes == codes[-1])
-    outside = line_ends[~in_quotes_at(codes, line_ends, delimiter)]
+    line_ends = np.flatnonzero(np.frombuffer(data, np.uint8, cut) == data[cut - 1])
+    outside = line_ends[~in_quotes_at(data, line_ends, delimiter)]
     return int(outside[-1]) + 1 if len(outside) else 0
 
 
@@ -28,19 +30,38 @@ def is_in_quotes(data: bytes | bytearray, offset: int, delimiter: str) -> bool:
     last = data.rfind(b'"', 0, offset)
     if last < 0 or (last > 0 and data[last - 1] not in f'{delimiter}"\r\n'.encode()):
         return False
-    return bool(in_quotes_at(np.frombuffer(data, np.uint8, offset), np.array([offset]), delimiter)[0])
+    return bool(in_quotes_at(data, np.array([last + 1]), delimiter)[0])
 
 
-def in_quotes_at(codes: np.ndarray, offsets: np.ndarray, delimiter: str) -> np.ndarray:
+def in_quotes_at(data: bytes | bytearray, offsets: np.ndarray, delimiter: str) -> np.ndarray:
+    """The offsets ascend, and none lies within a run of quotes."""
+    codes = np.frombuffer(memoryview(data).toreadonly(), np.uint8)
+    inside = np.zeros(len(offsets), np.bool_)
+    _look_back(codes, offsets, ord(delimiter), inside)
+    return inside
+
+
+@checked_kernel
+def _look_back(codes: Any, offsets: Integers, delimiter: int, inside: Any) -> None:
     """An even run of quotes changes nothing. An odd one that follows a separator opens or closes a quoted
     field. Any other odd one closes it or is plain text, and so leaves us outside whatever came before."""
-    quotes = np.flatnonzero(codes == _QUOTE)
-    firsts = np.flatnonzero(np.diff(quotes, prepend=-2) > 1)
-    runs = quotes[firsts[np.diff(firsts, append=len(quotes)) % 2 == 1]]
-    toggles = (runs == 0) | np.isin(codes[runs - 1], list(f"{delimiter}\r\n".encode()))
-    order = np.arange(1, len(runs) + 1)
-    toggles_in_a_row = order - np.maximum.accumulate(np.where(toggles, 0, order))
-    return np.asarray(np.append(0, toggles_in_a_row)[np.searchsorted(runs, offsets)] % 2 == 1)
+    known, was_inside = 0, False
+    for index in range(len(offsets)):
+        position, is_toggled = offsets[index], False
+        while position > known:
+            end = position
+            while position and codes[position - 1] == _QUOTE:
+                position -= 1
+            if position == end:
+                position -= 1
+            elif (end - position) % 2:
+                before = signed(codes[position - 1]) if position else _LF
+                if before != delimiter and before != _LF and before != _CR:
+                    was_inside = False
+                    break
+                is_toggled = not is_toggled
+        known, was_inside = offsets[index], was_inside != is_toggled
+        inside[index] = was_inside
 
 
 def split_rows(lines: Sequence[str], delimiter: str, first_line: int = 1) -> Iterator[tuple[int, list[str]]]:

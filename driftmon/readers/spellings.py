@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from driftmon.readers.arrays import count_present, map_values, null_where, plain, spread_sample, text_array
+from driftmon.readers.tidiness import is_tidy
 
 NO_TEXT = ("", "NULL", "null", "\\N", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>")
 """Missing in any column. `NA` and `None` are not: they are also Namibia and a common category."""
@@ -33,8 +34,14 @@ def sample_values(text: pa.Array, size: int) -> list[str]:
 
 def tidied(text: pa.Array, real_values: tuple[str, ...], is_untidy: bool) -> pa.Array:
     """With spellings of null as null, but for `real_values`; and trimmed, unless it `is_untidy` by nature."""
-    spellings = tuple(spelling for spelling in NO_TEXT if spelling not in real_values)
-    return map_values(text, lambda values: _as_null(spellings, values if is_untidy else _neat(values)))
+    spellings = tuple(each for each in NO_TEXT if each not in real_values) if real_values else NO_TEXT
+
+    def tidy(values: pa.Array) -> pa.Array:
+        if is_tidy(values, spellings):
+            return values
+        return _as_null(spellings, values if is_untidy else _neat(values))
+
+    return map_values(text, tidy)
 
 
 def find_real_values(text: pa.Array) -> tuple[tuple[str, ...], bool]:

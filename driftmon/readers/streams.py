@@ -27,6 +27,7 @@ _FOREIGN = {
     rb"Obj\x01": "an Avro file",
     rb"SQLite format 3\x00": "a database",
 }
+_FOREIGN_START = re.compile(b"|".join(b"(%b)" % signature for signature in _FOREIGN))
 _EXTENSION = re.compile(r"\.(parquet|arrow|arrows|feather|csv|tsv|json|jsonl|ndjson)(\.gz|\.zst)?$", re.I)
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*(["}]|$)|\[\s*([{\]]|$))')
 
@@ -120,9 +121,9 @@ def binary_format(head: bytes, name: str) -> Format | None:
     for magic, found in _MAGIC.items():
         if head.startswith(magic):
             return found
-    for signature, description in _FOREIGN.items():
-        if re.match(signature, head):
-            raise InputError(f"this is {description}; save it as Parquet, Arrow, CSV or JSON")
+    if (foreign := _FOREIGN_START.match(head)) and foreign.lastindex:
+        description = list(_FOREIGN.values())[foreign.lastindex - 1]
+        raise InputError(f"this is {description}; save it as Parquet, Arrow, CSV or JSON")
     if (extension := _extension(name)) in ("parquet", "arrow", "arrows", "feather"):
         failure = CutShortError if any(magic.startswith(head) for magic in _MAGIC) else InputError
         raise failure(f"does not start as .{extension} files do")

@@ -55,7 +55,7 @@ def read_parquet(body: Bytes, budget: Budget) -> Iterator[pa.RecordBatch]:
         groups = _items(footer, _ROW_GROUPS, budget)[:, 0].tolist()
         rows = sum(map(abs, groups))
         budget.spend(rows=rows, size=len(groups) * PAGE_COST)
-        metadata = parquet.read_metadata(source)
+        metadata = parquet.open_file(source).metadata
         columns = _charge_columns(body, _items(footer, _CHUNKS, budget), metadata, budget)
     except (LookupError, struct.error):
         raise InputError("the Parquet file is damaged") from None
