@@ -4,14 +4,11 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from driftmon.readers import streams
 from driftmon.readers.budget import check_value
-from driftmon.readers.media import Bytes
-
-_CACHED_BYTES = 512 << 10
+from driftmon.readers.scanning import CACHED_BYTES, count_byte
 
 # glibc keeps twice the largest block that was ever freed. Otherwise each chunk gets fresh pages, at a tenth
 # of the cost of decoding it. These pages are never touched.
@@ -33,15 +30,6 @@ def last_line_end(data: bytes | bytearray, before: int | None = None) -> int:
     """The offset just past the last line end, or 0. A final CR may be half of a CRLF, so it is none."""
     before = len(data) if before is None else before
     return data.rfind(b"\n", 0, before) + 1 or data.rfind(b"\r", 0, min(before, len(data) - 1)) + 1
-
-
-def count_byte(data: Bytes, byte: bytes) -> int:
-    if len(data) < 4096:
-        return bytes(data).count(byte)
-    # Several times faster than `count`, in blocks that stay in the cache.
-    codes = np.frombuffer(data, np.uint8)
-    blocks = (codes[start : start + _CACHED_BYTES] for start in range(0, len(codes), _CACHED_BYTES))
-    return sum(int(np.count_nonzero(block == ord(byte))) for block in blocks)
 
 
 def chunk_of(data: bytes | bytearray, first_line: int = 1, is_last: bool = False) -> Chunk:
@@ -81,10 +69,10 @@ def whole_records(stream: pa.NativeFile, records_end: Callable[[bytes], int], st
     left, size = stream.size() - start, max(most, 1)
     if left <= 0:
         return 0
-    if most > _CACHED_BYTES and (first := records_end(stream.read_at(min(_CACHED_BYTES, left), start))):
+    if most > CACHED_BYTES and (first := records_end(stream.read_at(min(CACHED_BYTES, left), start))):
         # A little at a time, since fresh memory for all of it would cost more than the search.
         size = min(most, left)
-        while step := records_end(stream.read_at(min(_CACHED_BYTES, size - first), start + first)):
+        while step := records_end(stream.read_at(min(CACHED_BYTES, size - first), start + first)):
             first += step
         return first
     while not (length := records_end(data := stream.read_at(min(size, left), start))) and size < left:

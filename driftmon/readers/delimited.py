@@ -20,12 +20,13 @@ from driftmon.readers import streams
 from driftmon.readers.ahead import run_ahead
 from driftmon.readers.arrays import batch_of, map_values, single_batch
 from driftmon.readers.budget import Budget
-from driftmon.readers.chunks import Chunk, chunk_of, count_byte, last_line_end
+from driftmon.readers.chunks import Chunk, chunk_of, last_line_end
 from driftmon.readers.conversion import Conversion
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.layout import Layout
 from driftmon.readers.quoting import is_in_quotes, split_rows
 from driftmon.readers.rows import Piece
+from driftmon.readers.scanning import count_byte
 from driftmon.readers.spellings import NO_NUMBER
 
 log = logging.getLogger(__name__)
@@ -120,6 +121,7 @@ class DelimitedDecoder:
                     include_columns=list(types),
                     null_values=[*NO_NUMBER, *self._conversion.settings.read.null_values],
                     decimal_point=decimal or ".",
+                    check_utf8=not data.isascii(),
                 ),
             )
         except pa.ArrowInvalid:

@@ -8,13 +8,14 @@ from operator import methodcaller
 
 import numpy as np
 
-from driftmon.readers.chunks import count_byte
 from driftmon.readers.layout import Layout, decimal_below, has_padded_quotes
 from driftmon.readers.quoting import in_quotes_at
+from driftmon.readers.scanning import count_byte, has_pair
 
 Table = tuple[bytes, Layout]
 
 _LINE_END = re.compile(rb"[\r\n]")
+_QUOTED_COMMA = re.compile(rb'"[-+\d][\d. ]*,\d')
 
 
 def join_alike(bodies: Sequence[bytes], layout_of: Callable[[bytes], Layout | None]) -> Iterator[Table]:
@@ -24,7 +25,8 @@ def join_alike(bodies: Sequence[bytes], layout_of: Callable[[bytes], Layout | No
         if (layout := layout_of(bodies[start])) is None:
             start += 1
             continue
-        run = list(takewhile(methodcaller("startswith", layout.preamble), islice(bodies, start, None)))
+        rest = islice(bodies, start, None)
+        run = list(takewhile(methodcaller("startswith", layout.preamble), rest) if layout.preamble else rest)
         start += len(run)
         parts, rows = _below(layout.preamble, run)
         if not _may_differ(parts, rows, layout):
@@ -42,7 +44,7 @@ def join_alike(bodies: Sequence[bytes], layout_of: Callable[[bytes], Layout | No
 
 def _below(header: bytes, bodies: Sequence[bytes]) -> tuple[list[bytes], bytes]:
     """The rows of each body, and of all."""
-    below = map(bytes.removeprefix, bodies, repeat(header))
+    below = map(bytes.removeprefix, bodies, repeat(header)) if header else bodies
     parts = list(map(bytes.rstrip, below, repeat(b"\r\n")))
     return parts, b"\n".join([*parts, b""])
 
@@ -63,8 +65,12 @@ def _may_differ(parts: Sequence[bytes], rows: bytes, layout: Layout) -> bool:
 
 def _has_both_marks(rows: bytes, delimiter: str) -> bool:
     """Whether numbers may have points and commas, so that 1.234 depends on the body that it is in."""
-    comma = rb'"[-+\d][\d. ]*,\d' if delimiter == "," else rb",\d"
-    return b"." in rows and re.search(comma, rows) is not None
+    if b"." not in rows:
+        return False
+    if delimiter != ",":
+        return has_pair(rows, b",", b"0", b"9")
+    may_quote_numbers = has_pair(rows, b'"', b"-", b"9") or has_pair(rows, b'"', b"+", b"+")
+    return may_quote_numbers and _QUOTED_COMMA.search(rows) is not None
 
 
 def _is_joinable(layout: Layout) -> bool:

@@ -22,11 +22,12 @@ from driftmon.readers import streams
 from driftmon.readers.ahead import run_ahead
 from driftmon.readers.arrays import batch_of, single_batch
 from driftmon.readers.budget import Budget, check_value, too_deep
-from driftmon.readers.chunks import Chunk, chunk_of, count_byte, last_line_end, split_records
+from driftmon.readers.chunks import Chunk, chunk_of, last_line_end, split_records
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.media import Bytes
 from driftmon.readers.records import piece_of_records
 from driftmon.readers.rows import Piece
+from driftmon.readers.scanning import count_byte
 
 # Below this size, setting Arrow's parser up costs more than Python's parsing.
 _SMALL_BYTES = 16 << 10

@@ -14,6 +14,7 @@ from driftmon.readers.dates import is_date_text
 from driftmon.readers.errors import NoHeaderError, undecodable
 from driftmon.readers.numbers import is_number_text, telling_decimal
 from driftmon.readers.quoting import split_rows
+from driftmon.readers.scanning import has_pair
 from driftmon.readers.settings import ReadSettings
 from driftmon.readers.spellings import BOOLEANS, NO_NUMBER
 from driftmon.readers.streams import HEAD_BYTES
@@ -103,8 +104,7 @@ def decimal_below(head: bytes, start: int, delimiter: str) -> str | None:
 
 
 def has_padded_quotes(text: bytes, delimiter: str) -> bool:
-    # Each search is several times quicker than the next.
-    if not (b'"' in text and b" " in text and b' "' in text):
+    if not has_pair(text, b" ", b'"', b'"'):
         return False
     mark = re.escape(delimiter)
     return re.search(f'{mark} +"[^{mark}\r\n]'.encode(), text) is not None

@@ -16,7 +16,9 @@ from driftmon.readers.validation import validated
 MAGIC = b"PAR1"
 MOST_BATCH_ROWS = 1 << 17
 _BATCH_BYTES = 32 << 20
-_BUFFER_BYTES = 1 << 18
+# What passes through a buffer is copied twice, but each read of an object store is a request.
+_BUFFER_BYTES = {pa.BufferReader: 0, pa.OSFile: 1 << 12}
+_STORE_BUFFER_BYTES = 1 << 18
 _PROBE_ROWS = 4096
 _BYTES_WORTH_PROBING = 8 << 20
 _VALUES_WORTH_THREADS = 1 << 19
@@ -36,8 +38,7 @@ def open_file(
         source,
         metadata=metadata,
         read_dictionary=coded,
-        # Pages that are already in memory need no copy.
-        buffer_size=0 if isinstance(source, pa.BufferReader) else _BUFFER_BYTES,
+        buffer_size=_BUFFER_BYTES.get(type(source), _STORE_BUFFER_BYTES),
         pre_buffer=False,
         # As nanoseconds, Spark's old timestamps silently wrap around outside 1677 to 2262.
         coerce_int96_timestamp_unit="us",

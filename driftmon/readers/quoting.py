@@ -12,6 +12,7 @@ from driftmon.histograms.kernel import checked_kernel
 from driftmon.histograms.machine import Integers, signed
 from driftmon.readers.chunks import last_line_end
 from driftmon.readers.errors import CutShortError
+from driftmon.readers.scanning import codes_of
 
 _QUOTE, _CR, _LF = b'"\r\n'
 
@@ -21,7 +22,7 @@ def records_end(data: bytes | bytearray, delimiter: str) -> int:
     cut = last_line_end(data)
     if not is_in_quotes(data, cut, delimiter):
         return cut
-    line_ends = np.flatnonzero(np.frombuffer(data, np.uint8, cut) == data[cut - 1])
+    line_ends = np.flatnonzero(codes_of(data)[:cut] == data[cut - 1])
     outside = line_ends[~in_quotes_at(data, line_ends, delimiter)]
     return int(outside[-1]) + 1 if len(outside) else 0
 
@@ -35,9 +36,8 @@ def is_in_quotes(data: bytes | bytearray, offset: int, delimiter: str) -> bool:
 
 def in_quotes_at(data: bytes | bytearray, offsets: np.ndarray, delimiter: str) -> np.ndarray:
     """The offsets ascend, and none lies within a run of quotes."""
-    codes = np.frombuffer(memoryview(data).toreadonly(), np.uint8)
     inside = np.zeros(len(offsets), np.bool_)
-    _look_back(codes, offsets, ord(delimiter), inside)
+    _look_back(codes_of(data), offsets, ord(delimiter), inside)
     return inside
 
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from driftmon.histograms.kernel import checked_kernel
 from driftmon.histograms.machine import Integers, signed
+from driftmon.readers.scanning import codes_of
 
 _SPACE, _LAST_ASCII = 0x20, 0x7F
 _WORD_BYTES = 7
@@ -18,8 +19,8 @@ def is_tidy(text: pa.StringArray, spellings: tuple[str, ...]) -> bool:
     _, offsets, data = text.buffers()
     if not offsets or not data:
         return False
-    starts = np.frombuffer(memoryview(offsets).toreadonly(), np.int32, len(text) + 1, 4 * text.offset)
-    return _is_tidy(starts, np.frombuffer(memoryview(data).toreadonly(), np.uint8), _words(spellings))
+    starts = np.frombuffer(codes_of(offsets), np.int32, len(text) + 1, 4 * text.offset)
+    return _is_tidy(starts, codes_of(data), _words(spellings))
 
 
 @lru_cache(maxsize=256)

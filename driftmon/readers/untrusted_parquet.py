@@ -27,6 +27,7 @@ from driftmon.readers.parquet_pages import (
     PAGES,
     add_up_pages,
 )
+from driftmon.readers.scanning import codes_of
 from driftmon.readers.thrift import ABSENT, BINARY, INT64, LENGTH_BITS, LIST, STRUCT, TOP, field, scan
 from driftmon.readers.untrusted_arrow import charge_schema
 
@@ -42,6 +43,9 @@ _WANTED = {
 
 _MOST_FOOTER_BYTES = 8 << 20
 _ITEM_COST = 512
+_USUAL_ITEMS = 256
+_FEW_VALUES = 1 << 12
+_SHORT_PAGE_BYTES = 1 << 15
 
 
 def read_parquet(body: Bytes, budget: Budget) -> Iterator[pa.RecordBatch]:
@@ -55,21 +59,22 @@ def read_parquet(body: Bytes, budget: Budget) -> Iterator[pa.RecordBatch]:
         groups = _items(footer, _ROW_GROUPS, budget)[:, 0].tolist()
         rows = sum(map(abs, groups))
         budget.spend(rows=rows, size=len(groups) * PAGE_COST)
-        metadata = parquet.open_file(source).metadata
+        file = parquet.open_file(source)
+        metadata = file.metadata
         columns = _charge_columns(body, _items(footer, _CHUNKS, budget), metadata, budget)
     except (LookupError, struct.error):
         raise InputError("the Parquet file is damaged") from None
-    file = parquet.open_file(
-        source, metadata, [index for index, column in enumerate(columns) if column.is_coded]
-    )
+    if coded := [index for index, column in enumerate(columns) if column.is_coded]:
+        file = parquet.open_file(source, metadata, coded)
     budget.spend(values=rows * sum(map(_fixed_values, file.schema_arrow.types)))
     # Each value of a prefix-coded column can be as long as its page, so take few of those at a time.
     longest_row = sum(column.longest_repeat for column in columns)
     batch_rows = min(max(limits.DECODED_BYTES // 2 // max(longest_row, 1), 1), parquet.MOST_BATCH_ROWS)
     for group in range(metadata.num_row_groups):
         for batch in parquet.read_group(file, group, batch_rows):
-            budget.spend(size=PAGE_COST + (batch.get_total_buffer_size() if longest_row else 0))
-            yield charge_expansion(batch, limits.DECODED_BYTES, budget)
+            size = batch.get_total_buffer_size()
+            budget.spend(size=PAGE_COST + (size if longest_row else 0))
+            yield charge_expansion(batch, size, budget)
 
 
 def _footer(body: Bytes) -> bytes:
@@ -84,12 +89,14 @@ def _footer(body: Bytes) -> bytes:
 
 
 def _items(footer: bytes, owner: int, budget: Budget) -> Integers:
-    data, wanted = np.frombuffer(footer, np.uint8), _WANTED[owner]
-    count, _ = scan(data, 0, owner, wanted, np.empty((0, 0), np.int64))
+    data, wanted = codes_of(footer), _WANTED[owner]
+    table = np.full((_USUAL_ITEMS, len(wanted) + 1), ABSENT)
+    count, _ = scan(data, 0, owner, wanted, table)
     budget.spend(size=count * _ITEM_COST)
-    table = np.full((count, len(wanted) + 1), ABSENT)
-    scan(data, 0, owner, wanted, table)
-    return table
+    if count > len(table):
+        table = np.full((count, len(wanted) + 1), ABSENT)
+        scan(data, 0, owner, wanted, table)
+    return table[:count]
 
 
 def _check_schema(footer: bytes, budget: Budget) -> None:
@@ -131,8 +138,7 @@ def _charge_columns(
         raise LookupError
     pages = np.zeros(len(schemas), PAGES)
     pages["width"] = [schema.length for schema in schemas]
-    data = np.frombuffer(memoryview(body).toreadonly(), np.uint8)
-    size, values = add_up_pages(data, chunks, pages, limits.DECODED_BYTES)
+    size, values = add_up_pages(codes_of(body), chunks, pages, limits.DECODED_BYTES)
     budget.spend(size=size, values=values)
     return [_charge_column(schema, found, budget) for schema, found in zip(schemas, pages, strict=True)]
 
@@ -144,7 +150,10 @@ def _charge_column(schema: pq.ColumnSchema, pages: np.void, budget: Budget) -> _
         return _Column(False, 0)
     encodings, dictionaries = pages["encodings"], pages["dictionaries"]
     is_delta = encodings & (DELTA_LENGTH_BYTE_ARRAY | DELTA_BYTE_ARRAY)
-    if dictionaries and not is_delta and schema.logical_type.type in ("STRING", "NONE"):
+    # Short repeats in a few rows are quicker to write out than to join as dictionaries.
+    is_slight = pages["values"] <= _FEW_VALUES and pages["longest"] <= _SHORT_PAGE_BYTES
+    is_worth_coding = dictionaries and (schema.max_repetition_level or not is_slight)
+    if is_worth_coding and not is_delta and schema.logical_type.type in ("STRING", "NONE"):
         return _Column(True, 0)
     longest_repeat = int(pages["longest"]) if dictionaries or encodings & DELTA_BYTE_ARRAY else 0
     if schema.max_repetition_level:

@@ -2,11 +2,9 @@
 
 import re
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from contextlib import closing
-from itertools import groupby
-from operator import methodcaller
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from itertools import chain
 
 from driftmon.errors import InputError
 from driftmon.readers.reader import Reader
@@ -15,7 +13,7 @@ from driftmon.sources.messages import MessageDecoder
 from driftmon.sources.settings import KafkaSettings
 from driftmon.sources.sifting import cause_of, sift
 from driftmon.sources.source import UNREAD, Sink, SourceError
-from driftmon.sources.topic import Batch, Message, Topic
+from driftmon.sources.topic import Batch, Message, Topic, by_partition
 
 _CLUSTER = "cluster"
 _QUOTED = re.compile(r"""(?<!\w)['"].*['"]|(?<!\w)['"].*""", re.DOTALL)  # An error may quote the message.
@@ -61,9 +59,14 @@ class KafkaSource:
                 left for left in batch.messages if left.offset() >= self._offsets[left.partition()]
             ]
         else:
-            batch = self._held = self._topic.fetch()
+            batch = self._held = Batch()
+            gulps = self._topic.fetch(batch)
+            with suppress(InputError):
+                if first := next(gulps, None):
+                    self._count(chain([first], gulps))
+                batch.messages = []
         # A fault of the daemon's own in counting must not throw the whole topic away.
-        sift(batch.messages, self._count, self._skip, faults=InputError)
+        sift(batch.messages, lambda messages: self._count([messages]), self._skip, faults=InputError)
         self._held = None
         for partition, end in batch.ends.items():
             # A transaction's marker takes an offset, so the end may lie past the last message.
@@ -110,25 +113,29 @@ class KafkaSource:
         self._sink.reject("expired_offsets", f"{self._name(partition)}: {problem}; going on from {first}")
         return first
 
-    def _count(self, messages: Sequence[Message]) -> None:
-        by_partition: dict[int, list[Message]] = defaultdict(list)
-        for partition, run in groupby(messages, methodcaller("partition")):
-            by_partition[partition] += run
+    def _count(self, gulps: Iterable[Sequence[Message]]) -> None:
+        """In one commit. Each gulp is decoded while the next ones arrive."""
+        positions: dict[str, str] = {}
+
+        def runs() -> Iterator[tuple[str, list[Message]]]:
+            for partition, run in chain.from_iterable(map(by_partition, gulps)):
+                positions.update(_position_after(run[-1]))
+                yield self._name(partition), run
+
         undecodable: list[tuple[Message, str]] = []
-        named = {self._name(partition): group for partition, group in by_partition.items()}
-        rows = self._decoder.decode(named, lambda bad, error: undecodable.append((bad, cause_of(error))))
+        rows = self._decoder.decode(runs(), lambda bad, error: undecodable.append((bad, cause_of(error))))
         with closing(rows):
-            self._commit(rows, [group[-1] for group in by_partition.values()])
+            self._commit(rows, positions)
         for message, cause in undecodable:
             self._reject("undecodable", message, cause)
 
     def _skip(self, message: Message, error: Exception) -> None:
-        self._commit([], [message])
+        self._commit([], _position_after(message))
         self._reject("uncountable", message, cause_of(error))
 
-    def _commit(self, rows: Iterable[tuple[str, Rows]], last_messages: Sequence[Message]) -> None:
-        offsets = {message.partition(): message.offset() + 1 for message in last_messages}
-        self._sink.deliver(rows, {str(partition): str(offset) for partition, offset in offsets.items()})
+    def _commit(self, rows: Iterable[tuple[str, Rows]], positions: Mapping[str, str]) -> None:
+        self._sink.deliver(rows, positions)
+        offsets = {int(partition): int(offset) for partition, offset in positions.items()}
         self._offsets |= offsets
         self._behind.update(offsets)
         self._started.update(offsets)
@@ -148,3 +155,7 @@ class KafkaSource:
 
     def _name(self, partition: int) -> str:
         return f"{self._settings.topic}[{partition}]"
+
+
+def _position_after(message: Message) -> dict[str, str]:
+    return {str(message.partition()): str(message.offset() + 1)}

@@ -1,7 +1,9 @@
 """From Kafka messages to rows, many at a time."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from functools import partial
+from operator import call
 
 from driftmon.readers import media
 from driftmon.readers.ahead import run_ahead
@@ -12,7 +14,10 @@ from driftmon.sources.settings import KafkaSettings
 from driftmon.sources.sifting import sift
 from driftmon.sources.topic import Message
 
-_JOB_MESSAGES = 4_000
+Run = tuple[str, Sequence[Message]]
+"""A partition's name, and some of its messages."""
+
+_JOB_BYTES = 1 << 20
 _MEDIA_TYPES = {"json": media.JSON, "csv": media.CSV, "arrow": media.ARROW, "parquet": media.PARQUET}
 
 
@@ -23,19 +28,17 @@ class MessageDecoder:
         self._avro = AvroDecoder(settings.schema_registry) if settings.schema_registry else None
 
     def decode(
-        self, partitions: Mapping[str, Sequence[Message]], refuse: Callable[[Message, Exception], None]
+        self, runs: Iterable[Run], refuse: Callable[[Message, Exception], None]
     ) -> Generator[tuple[str, Rows], None, None]:
         """Each partition's rows, in order. `refuse` may be called from another thread."""
-        names, jobs = [], []
-        for name, messages in partitions.items():
-            for start in range(0, len(messages), _JOB_MESSAGES):
-                names.append(name)
-                jobs.append(partial(sift, messages[start : start + _JOB_MESSAGES], self._read, refuse))
-        # Only the parsing of plenty of text leaves the GIL for long enough to gain from threads.
-        is_threaded = self._format in ("json", "csv") and sum(map(len, partitions.values())) > _JOB_MESSAGES
-        results = run_ahead(jobs, first_alone=False) if is_threaded else (job() for job in jobs)
-        for name, parts in zip(names, results, strict=True):
-            yield from ((name, rows) for part in parts for rows in part)
+
+        def read(name: str, messages: Sequence[Message]) -> list[tuple[str, Rows]]:
+            return [(name, rows) for part in sift(messages, self._read, refuse) for rows in part]
+
+        jobs = (partial(read, *run) for run in _gathered(runs))
+        # Decoding Avro never leaves the GIL.
+        for result in map(call, jobs) if self._avro else run_ahead(jobs, first_alone=False):
+            yield from result
 
     def _read(self, messages: Sequence[Message]) -> list[Rows]:
         # A tombstone has no value: it deletes a key, and is no row.
@@ -47,3 +50,13 @@ class MessageDecoder:
         if self._format == "json" and values[0][0] == 0:  # from a schema registry's serialiser
             values = [value[FRAME_BYTES:] if value[0] == 0 else value for value in values]
         return self._reader.read_bodies(values, _MEDIA_TYPES[self._format], need_rows=True)
+
+
+def _gathered(runs: Iterable[Run]) -> Iterator[Run]:
+    """Runs that are worth setting a decoder up for, and at last what is left."""
+    waiting: dict[str, list[Message]] = defaultdict(list)
+    for name, run in runs:
+        waiting[name] += run
+        if len(waiting[name]) * len(run[-1]) >= _JOB_BYTES:
+            yield name, waiting.pop(name)
+    yield from waiting.items()

@@ -3,11 +3,13 @@
 import logging
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, Protocol
 
+import confluent_kafka
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
 from driftmon.errors import ConfigError, DriftmonError
@@ -18,7 +20,10 @@ _TIMEOUT_SECONDS = 3
 _BATCH_SECONDS = 0.25
 _BATCH_BYTES = 32 << 20
 _GULP_MESSAGES = 2_000
+_GULP_BYTES = 1 << 20
 _FIRST_GULP_SECONDS, _GULP_SECONDS = 0.01, 0.002
+
+_Item: Any = confluent_kafka.Message  # Mapping its methods takes a third of the time of looking them up.
 
 _silent = logging.Logger("librdkafka")  # Its lines may quote options; what matters also comes as an error.
 _silent.addHandler(logging.NullHandler())
@@ -28,6 +33,12 @@ class Message(Protocol):
     def partition(self) -> int: ...
     def offset(self) -> int: ...
     def value(self) -> bytes | None: ...
+    def __len__(self) -> int: ...
+
+
+def by_partition(messages: Iterable[Any]) -> Iterator[tuple[int, list[Message]]]:
+    """Each run of messages of one partition."""
+    return ((partition, list(run)) for partition, run in groupby(messages, _Item.partition))
 
 
 @dataclass
@@ -78,33 +89,36 @@ class Topic:
         with self._explained(SourceError, f"cannot read topic {self._name}"):
             self._consumer.assign([TopicPartition(self._name, *start) for start in offsets.items()])
 
-    def fetch(self) -> Batch:
-        """What has arrived, bounded in time and size."""
+    def fetch(self, batch: Batch) -> Iterator[list[Message]]:
+        """What has arrived, a gulp at a time, bounded in time and size. The batch keeps all of it."""
         deadline = time.monotonic() + _BATCH_SECONDS
-        items: list[Any] = []
-        size = 0
+        count = size = 0
         while size < _BATCH_BYTES and time.monotonic() < deadline:
             # Ask for few at first: each may be megabytes long.
-            wanted = min(_GULP_MESSAGES, 1 + _BATCH_BYTES * len(items) // (4 * size)) if size else 16
-            gulp = self._consumer.consume(wanted, _GULP_SECONDS if items else _FIRST_GULP_SECONDS)
-            items += gulp
-            size += sum(map(len, gulp))
+            wanted = min(_GULP_MESSAGES, 1 + _GULP_BYTES * count // size) if size else 16
+            gulp = self._consumer.consume(wanted, _GULP_SECONDS if count else _FIRST_GULP_SECONDS)
+            count, size = count + len(gulp), size + sum(map(len, gulp))
+            if messages := self._sort(gulp, batch):
+                batch.messages += messages
+                yield messages
             if len(gulp) < wanted:
                 break
-        return self._sort(items)
 
-    def _sort(self, items: list[Any]) -> Batch:
-        batch = Batch()
-        for item in items:
-            if (error := item.error()) is None:
-                batch.messages.append(item)
-            elif error.code() == KafkaError._PARTITION_EOF:
+    def _sort(self, items: list[Any], batch: Batch) -> list[Message]:
+        """The messages among the items; what the others tell goes into the batch."""
+        errors = list(map(_Item.error, items))
+        if not any(errors):
+            return items
+        for item, error in zip(items, errors, strict=True):
+            if error is None:
+                continue
+            if error.code() == KafkaError._PARTITION_EOF:
                 batch.ends[item.partition()] = item.offset()
             else:
                 batch.has_lost_place = True
                 if error.code() != KafkaError._AUTO_OFFSET_RESET:
                     batch.error = f"cannot read topic {self._name}: {self._explain(error)}"
-        return batch
+        return [item for item, error in zip(items, errors, strict=True) if error is None]
 
     def close(self) -> None:
         self._consumer.close()
