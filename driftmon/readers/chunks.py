@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import pyarrow as pa
 
@@ -15,11 +15,19 @@ from driftmon.readers.scanning import CACHED_BYTES, count_byte
 bytes(4 * streams.CHUNK_BYTES)
 
 
-class Chunk(NamedTuple):
+@dataclass
+class Chunk:
     data: bytes | bytearray
-    first_line: int
-    line_ends: int
+    first_line: int = 1
     is_last: bool = False
+    _line_ends: int | None = None
+
+    @property
+    def line_ends(self) -> int:
+        # `cached_property` would hold one lock for all chunks.
+        if self._line_ends is None:
+            self._line_ends = count_byte(self.data, b"\n") or count_byte(self.data, b"\r")
+        return self._line_ends
 
     @property
     def is_unfinished(self) -> bool:
@@ -32,17 +40,13 @@ def last_line_end(data: bytes | bytearray, before: int | None = None) -> int:
     return data.rfind(b"\n", 0, before) + 1 or data.rfind(b"\r", 0, min(before, len(data) - 1)) + 1
 
 
-def chunk_of(data: bytes | bytearray, first_line: int = 1, is_last: bool = False) -> Chunk:
-    return Chunk(data, first_line, count_byte(data, b"\n") or count_byte(data, b"\r"), is_last)
-
-
 def split_records(
     stream: pa.NativeFile, records_end: Callable[[bytearray], int], length: int, line: int = 1
 ) -> Iterator[Chunk]:
     """At most `length` bytes, as chunks that end where `records_end` says that a record does."""
     if length <= streams.CHUNK_BYTES:
         if whole := streams.read(stream, length):
-            yield chunk_of(whole, line, is_last=True)
+            yield Chunk(whole, line, is_last=True)
         return
     pending = bytearray()
     is_last = False
@@ -58,9 +62,9 @@ def split_records(
         pending = data[cut:]
         del data[cut:]
         if data:
-            chunk = chunk_of(data, line, is_last)
-            yield chunk
+            chunk = Chunk(data, line, is_last)
             line += chunk.line_ends
+            yield chunk
         check_value(len(pending), f"line {line}: a record, or a quote that is never closed,")
 
 

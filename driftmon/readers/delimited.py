@@ -20,7 +20,7 @@ from driftmon.readers import streams
 from driftmon.readers.ahead import run_ahead
 from driftmon.readers.arrays import batch_of, map_values, single_batch
 from driftmon.readers.budget import Budget
-from driftmon.readers.chunks import Chunk, chunk_of, last_line_end
+from driftmon.readers.chunks import Chunk, last_line_end
 from driftmon.readers.conversion import Conversion
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.layout import Layout
@@ -71,7 +71,7 @@ class DelimitedDecoder:
             chunk = self._without_footer(chunk)
         batch = self._by_arrow(chunk, types, decimal)
         if batch is not None and self._has_filler(batch):
-            batch = self._by_arrow(chunk_of(self._without_filler(chunk.data)), types, decimal)
+            batch = self._by_arrow(Chunk(self._without_filler(chunk.data)), types, decimal)
         if batch is None:
             batch = self._by_python(chunk, types)
         if self._unnamed_tail:
@@ -179,7 +179,7 @@ class DelimitedDecoder:
         """Without a spreadsheet's row of totals, and the blank lines that would be nulls in a lone column."""
         data, delimiter = chunk.data, self._layout.delimiter
         if len(self._names) == 1:
-            return chunk_of(data.rstrip() + b"\n" if data.strip() else b"", chunk.first_line, True)
+            return Chunk(data.rstrip() + b"\n" if data.strip() else b"", chunk.first_line, True)
         if not self._may_have_totals or chunk.first_line + chunk.line_ends < 5:
             return chunk
         tail = data[-streams.HEAD_BYTES :].rstrip(f" \r\n{delimiter}".encode())
@@ -192,7 +192,7 @@ class DelimitedDecoder:
         if all(cell.strip(b'" ') for cell in cells[: self._least_width]):
             return chunk
         log.warning("%s: the last row holds totals, and is left out", self._conversion.source)
-        return chunk_of(data[:start], chunk.first_line)
+        return Chunk(data[:start], chunk.first_line)
 
     def _is_padding(self, name: str, column: pa.Array) -> bool:
         if name not in self._unnamed_tail:

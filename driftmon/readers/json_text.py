@@ -22,7 +22,7 @@ from driftmon.readers import streams
 from driftmon.readers.ahead import run_ahead
 from driftmon.readers.arrays import batch_of, single_batch
 from driftmon.readers.budget import Budget, check_value, too_deep
-from driftmon.readers.chunks import Chunk, chunk_of, last_line_end, split_records
+from driftmon.readers.chunks import Chunk, last_line_end, split_records
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.media import Bytes
 from driftmon.readers.records import piece_of_records
@@ -70,7 +70,7 @@ class JsonDecoder:
 
     def body(self, body: Bytes, budget: Budget) -> Iterator[Piece]:
         if len(body) < _SMALL_BYTES:
-            return iter([self._decode(chunk_of(bytes(body)), budget)])
+            return iter([self._decode(Chunk(bytes(body)), budget)])
         Budget().spend(rows=count_byte(body, b"{"))  # a quick refusal, before any parsing
         stream = pa.BufferReader(body)
         if is_line_based(bytes(body[: streams.HEAD_BYTES])):
@@ -88,13 +88,13 @@ class JsonDecoder:
                 elif stripped[:1] == b"{" and stripped[-1:] == b"}":
                     objects.append(stripped)
                 else:
-                    records += _parse(chunk_of(body))
+                    records += _parse(Chunk(body))
             if records:
                 yield piece_of_records(records, budget)
             if objects:
                 # `}`, a line end and `{` can follow each other only between records, never inside one.
                 # So a body that is not whole by itself cannot be completed by its neighbour.
-                yield self._decode(chunk_of(b"\n".join([*objects, b""])), budget)
+                yield self._decode(Chunk(b"\n".join([*objects, b""])), budget)
 
     def _decode(self, chunk: Chunk, budget: Budget) -> Piece:
         locate = partial(_locate, chunk)
@@ -133,7 +133,7 @@ class JsonDecoder:
     def _learn_from_start(self, chunk: Chunk) -> bool:
         size = chunk.data.find(b"\n", _SAMPLE_BYTES) + 1 or len(chunk.data)
         try:
-            return self._learn(piece_of_records(_parse(chunk_of(chunk.data[:size])), Budget()))
+            return self._learn(piece_of_records(_parse(Chunk(chunk.data[:size])), Budget()))
         except InputError:
             return False
 

@@ -1,6 +1,5 @@
 """Receiving rows and profiles within the daemon's limits."""
 
-import asyncio
 from functools import lru_cache
 from typing import Self
 
@@ -11,6 +10,7 @@ from starlette.types import Receive
 from driftmon import limits
 from driftmon.errors import InputError, LimitError
 from driftmon.readers.media import format_of
+from driftmon.web.patience import receive_in_time
 from driftmon.web.responses import RETRY_SOON
 from driftmon.web.service import PROFILE_TYPE, Service, Upload
 
@@ -28,7 +28,6 @@ REJECTION_REASONS = {
 }
 
 _REQUEST_OVERHEAD = 32 << 10  # Charged to every request, so that the limit on bytes also bounds their number.
-_SILENCE_SECONDS = 30
 _EARNEST_BYTES = 1 << 20
 
 
@@ -74,11 +73,7 @@ class HeldBody:
             chunk, has_more = await self._next_chunk(receive)
 
     async def _next_chunk(self, receive: Receive) -> tuple[bytes, bool]:
-        try:
-            async with asyncio.timeout(_SILENCE_SECONDS):
-                message = await receive()
-        except TimeoutError:
-            raise HTTPException(408, f"the body stopped arriving for {_SILENCE_SECONDS} seconds") from None
+        message = await receive_in_time(receive)
         if message["type"] == "http.disconnect":
             raise InputError("the connection closed before the body ended")
         self._charge(len(message["body"]))
