@@ -43,6 +43,10 @@ class MonitorConfig(MonitorSettings, InputSettings):
     def on_event_time(self) -> bool:
         return self.time_column is not None
 
+    @property
+    def time_columns(self) -> tuple[str, ...]:
+        return self.time_column.columns if self.time_column else ()
+
     @field_validator("name")
     @classmethod
     def _check_name(cls, name: str) -> str:

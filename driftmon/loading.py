@@ -144,7 +144,7 @@ def load_reference(
 
 def _with_excused_columns(counted: PanedProfile, monitor: MonitorConfig) -> PanedProfile:
     """With the columns that a reference may lack, but no rows of them, lest they look new in a window."""
-    named = (*monitor.where, *(monitor.time_column.columns if monitor.time_column else ()))
+    named = (*monitor.where, *monitor.time_columns)
     excused = {name for name in named if not monitor.rule_for(name).ignore}
     for part in chain([counted.undated], counted.panes.values()):
         excused = {name for name in excused if name not in part.columns}

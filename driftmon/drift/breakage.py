@@ -10,13 +10,13 @@ from math import inf, log, log2
 from driftmon.drift.check import Check, Subject
 from driftmon.drift.columns import Counted
 from driftmon.drift.settings import ScoringSettings
+from driftmon.drift.skipping import reason_to_skip
 from driftmon.histograms.align import align_categories
-from driftmon.histograms.histogram import CategoryHistogram, EmptyColumn, NumberHistogram
+from driftmon.histograms.histogram import CategoryHistogram, NumberHistogram
 from driftmon.histograms.profile import Profile
 
 SIGNS = frozenset({"missing", "strange", "repeated"})
 _MOST_CODES = 10
-_COUNTED = (NumberHistogram, CategoryHistogram, EmptyColumn)
 
 _Share = tuple[int, int]
 """The suspect rows, and all rows."""
@@ -28,9 +28,12 @@ def signs_of_breakage(reference: Profile, current: Profile, settings: ScoringSet
     rate = settings.alert.false_alarm_rate / (len(SIGNS) * max(len(after), 1))
     for name, new in after.items():
         old = before.get(name)
-        if not (isinstance(old, _COUNTED) and isinstance(new, _COUNTED) and old.total and new.total):
+        if not (isinstance(old, Counted) and isinstance(new, Counted) and old.total and new.total):
             continue
-        for sign, were, are, candidates in _suspects(old, new):
+        suspects = [("missing", old.missing, new.missing, 1)]
+        if not (reason_to_skip(name, old, new, numbers_too=True) and settings.may_skip(name)):
+            suspects += _suspect_values(old, new)
+        for sign, were, are, candidates in suspects:
             if are * old.total > were * new.total:
                 is_proven = _log_likelihood_ratio((were, old.total), (are, new.total)) > log(
                     candidates / rate
@@ -51,9 +54,8 @@ def _has_codes(column: NumberHistogram) -> bool:
     return column.whole and len(column.keys) <= _MOST_CODES and not column.shift
 
 
-def _suspects(old: Counted, new: Counted) -> Iterator[tuple[str, int, int, int]]:
+def _suspect_values(old: Counted, new: Counted) -> Iterator[tuple[str, int, int, int]]:
     """Each sign, its rows in the reference and in the window, and among how many it was picked."""
-    yield "missing", old.missing, new.missing, 1
     if isinstance(old, NumberHistogram) and isinstance(new, NumberHistogram):
         yield "repeated", int(old.counts.max()), int(new.counts.max()), len(new.counts)
         if _has_codes(old) and not new.shift:

@@ -17,12 +17,14 @@ from driftmon.drift.text import TextBins
 from driftmon.drift.verdict import NO_REFERENCE, Judge, Verdict, failed, too_few_rows
 from driftmon.errors import InputError
 from driftmon.histograms.histogram import (
+    HOLDS_TIMES,
     CategoryHistogram,
     Column,
     EmptyColumn,
     Histogram,
     NumberHistogram,
     SkippedColumn,
+    SkippedTimes,
     TextHistogram,
 )
 from driftmon.histograms.settings import Kind
@@ -30,7 +32,10 @@ from driftmon.histograms.settings import Kind
 _SINGLE_BIN_SHARE = 0.1
 """Of the false-alarm rate. It comes out of the margin that the bound on JS leaves."""
 
-Counted = Histogram | EmptyColumn
+_IS_TIME_COLUMN = "it gives each row its time, as the monitor's `time_column`"
+_TIMES_UNCOUNTED = "it holds times, whose missing values are not counted in lists or in profiles of version 1"
+
+Counted = Histogram | EmptyColumn | SkippedTimes
 
 
 class Plan(NamedTuple):
@@ -40,6 +45,9 @@ class Plan(NamedTuple):
     limits: Mapping[str, float] = {}
     expect: Mapping[str, float] | None = None
     may_skip: bool = False
+    is_time_column: bool = False
+    why_unscored: str | None = None
+    """For a segment, why the values of the whole column are not scored."""
 
 
 @dataclass
@@ -51,6 +59,8 @@ class ColumnScore:
     scored: Scored | None = None
     limits: list[Verdict] = field(default_factory=list)
     """On the measures for which a limit is configured."""
+    why_unscored: str | None = None
+    """Set where only the share of missing values is watched."""
 
     @property
     def kind(self) -> Kind | None:
@@ -66,6 +76,8 @@ class ColumnScore:
         return self.scored.js - self.scored.noise if self.scored else 0.0
 
     def measure(self, name: str) -> float | None:
+        if self.why_unscored and name != "null_ratio":
+            return None
         value: float | None = getattr(self if name == "null_ratio" else self.bins, name, None)
         return value
 
@@ -78,27 +90,46 @@ def score_column(
     subject: Subject, reference: Column | None, current: Column, rows: int, plan: Plan, judge: Judge
 ) -> ColumnScore:
     """`rows` is the window's. A column that cannot be scored is skipped, so that it stops no other."""
-    if isinstance(current, SkippedColumn):
-        return ColumnScore(None, None, Verdict("skipped", current.reason))
-    if isinstance(reference, SkippedColumn):
-        return ColumnScore(None, current, Verdict("skipped", reference.reason))
+    # A reference may lack the time column, whose times are then all missing.
+    if plan.is_time_column and (isinstance(current, SkippedColumn) or isinstance(reference, SkippedColumn)):
+        return ColumnScore(None, None, Verdict("skipped", _IS_TIME_COLUMN))
+    if not isinstance(current, Counted):
+        return ColumnScore(None, None, _uncounted(current))
+    if not isinstance(reference, Counted | None):
+        return ColumnScore(None, current, _uncounted(reference))
+    reference = reference if reference and reference.total else None
     try:
-        return _score(
-            subject, reference if reference and reference.total else None, current, rows, plan, judge
-        )
+        if why := plan.why_unscored or reason_to_skip(subject.column, reference, current, plan.may_skip):
+            return _score_presence(subject, reference, current, rows, plan._replace(why_unscored=why), judge)
+        return _score(subject, reference, current, rows, plan, judge)
     except InputError as error:
         return ColumnScore(reference, current, Verdict("skipped", str(error)))
     except Exception as error:
         return ColumnScore(None, None, failed(subject.column, error))
 
 
+def _uncounted(column: SkippedColumn) -> Verdict:
+    return Verdict("skipped", _TIMES_UNCOUNTED if column.reason == HOLDS_TIMES else column.reason)
+
+
+def _score_presence(
+    subject: Subject, reference: Counted | None, current: Counted, rows: int, plan: Plan, judge: Judge
+) -> ColumnScore:
+    """The column stays `skipped`, with a check that its alert follows, unless its missing share drifts."""
+    if plan.is_time_column:
+        return ColumnScore(None, None, Verdict("skipped", _IS_TIME_COLUMN))
+    score = _score(subject, reference, current, rows, plan._replace(expect=None), judge)
+    if score.verdict.status != "drift":
+        score = ColumnScore(reference, current, Verdict("skipped", plan.why_unscored, score.verdict.check))
+    score.why_unscored = plan.why_unscored
+    return score
+
+
 def _score(
     subject: Subject, reference: Counted | None, current: Counted, rows: int, plan: Plan, judge: Judge
 ) -> ColumnScore:
-    if plan.may_skip and (reason := reason_to_skip(subject.column, reference, current)):
-        return ColumnScore(reference, current, Verdict("skipped", reason))
-    if plan.expect and not isinstance(current, EmptyColumn):
-        known = None if isinstance(reference, EmptyColumn) else reference
+    if plan.expect and isinstance(current, Histogram):
+        known = reference if isinstance(reference, Histogram) else None
         bins, shortage = (
             fold_declared(plan.expect, known, current),
             too_few_rows(current.total, current.total),
@@ -109,7 +140,7 @@ def _score(
         shortage = too_few_rows(reference.total, current.total)
         if shortage and not current.total:
             return ColumnScore(reference, current, shortage)
-        bins = fold(reference, current)
+        bins = _PresenceBins.fold(reference, current) if plan.why_unscored else fold(reference, current)
     scored = bins.score(judge.rate)
     if current.total > rows > 0:
         scored = scored._replace(
@@ -168,6 +199,20 @@ class _KindBins(Bins):
     def changes(self) -> list[str]:
         before, after = (name.strip("()").removeprefix("any ") for name in self.names)
         return [f"its kind changed from {before} to {after}"]
+
+
+class _PresenceBins(Bins):
+    """For values that are not scored: one bin holds them all."""
+
+    @classmethod
+    def fold(cls, reference: Counted, current: Counted) -> "_PresenceBins":
+        before, after = (
+            with_missing(np.array([side.total - side.missing]), side.missing) for side in (reference, current)
+        )
+        return cls(before, after, names=("(any value)",))
+
+    def changes(self) -> list[str]:
+        return []
 
 
 def describe_limit(measure: str, value: float, limit: float) -> str:

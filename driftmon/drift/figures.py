@@ -26,7 +26,7 @@ def main_figures(score: ColumnScore) -> SegmentColumnDict:
 
 
 def all_figures(score: ColumnScore, most_bins: int, label_information: float | None) -> ColumnDict:
-    bins, is_skipped = score.bins, score.verdict.status == "skipped"
+    bins, is_skipped = score.bins, score.verdict.status == "skipped" or bool(score.why_unscored)
     shape = Shape() if is_skipped else shape_of(score.current, with_entropy=True)
     reference_shape = Shape() if is_skipped else shape_of(score.reference, with_entropy=False)
     ks, wasserstein = bins.distances() if bins else (None, None)

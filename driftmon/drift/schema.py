@@ -2,7 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from driftmon.histograms.histogram import Column, Histogram, SkippedColumn
+from driftmon.drift.columns import Counted
+from driftmon.histograms.histogram import HOLDS_TIMES, Column, Histogram, SkippedColumn
 
 
 class SchemaChange(NamedTuple):
@@ -22,13 +23,11 @@ def schema_change(
     if current is None:
         return SchemaChange("removed", "the column is gone", _chance_of_absence(reference, rows))
     if isinstance(reference, SkippedColumn) and isinstance(current, Histogram):
-        return SchemaChange(
-            "retyped", f"it is now of kind {current.kind}, and was skipped: {reference.reason}"
-        )
+        return SchemaChange("retyped", f"it is now of kind {current.kind}, and was {_skipped(reference)}")
     if not isinstance(reference, Histogram):
         return None
     if isinstance(current, SkippedColumn):
-        return SchemaChange("retyped", f"it was {reference.kind}, and is now skipped: {current.reason}")
+        return SchemaChange("retyped", f"it was {reference.kind}, and is now {_skipped(current)}")
     if not isinstance(current, Histogram):
         return None
     if reference.kind != current.kind:
@@ -41,8 +40,12 @@ def schema_change(
     return None
 
 
+def _skipped(column: SkippedColumn) -> str:
+    return "a column of times" if column.reason == HOLDS_TIMES else f"skipped: {column.reason}"
+
+
 def _chance_of_absence(column: Column | None, other_rows: int) -> float:
     """That every row which holds a value falls on the column's side. 0 for a column that is never missing."""
-    if column is None or isinstance(column, SkippedColumn) or not column.missing:
+    if not isinstance(column, Counted) or not column.missing:
         return 0.0
     return float((column.total / (column.total + other_rows)) ** (column.total - column.missing))

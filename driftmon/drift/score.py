@@ -76,13 +76,13 @@ def _plans(names: list[str], settings: ScoringSettings) -> dict[str, Plan]:
     for name in list(plans) if settings.columns else ():
         if not rules_for(name, settings.columns):
             continue
-        rule, expect = settings.rule_for(name), settings.expect_for(name)
-        named = name in settings.columns
         plans[name] = plan(settings.alert_for(name))._replace(
-            expect=expect, may_skip=not (rule.kind or named)
+            expect=settings.expect_for(name), may_skip=settings.may_skip(name)
         )
-        if rule.ignore:
+        if settings.rule_for(name).ignore:
             del plans[name]
+    for name in plans.keys() & settings.time_columns:
+        plans[name] = plans[name]._replace(is_time_column=True)
     return plans
 
 
@@ -150,7 +150,9 @@ def _score_segments(
         return []
     # Declared shares and limits are about the whole window.
     watched = {
-        name: Plan(plans[name].effects) for name in columns if columns[name].verdict.status != "skipped"
+        name: Plan(plans[name].effects, why_unscored=column.why_unscored)
+        for name, column in columns.items()
+        if column.verdict.status != "skipped" or column.why_unscored
     }
     judge = judge.among(len(watched) * sum(map(len, splits.values())))
     segments = []

@@ -27,7 +27,8 @@ class SegmentScore:
         apart = {
             name: fold(everything, score.current)
             for name, score in self.columns.items()
-            if (everything := whole[name].current)
+            if not score.why_unscored
+            and (everything := whole[name].current)
             and score.current
             and score.current.total
             and everything.total
@@ -38,7 +39,11 @@ class SegmentScore:
             "value": self.value,
             "rows": self.rows,
             "reference_rows": self.reference_rows,
-            "columns": {name: main_figures(score) for name, score in self.columns.items()},
+            "columns": {
+                name: main_figures(score)
+                for name, score in self.columns.items()
+                if score.bins or not score.why_unscored
+            },
             "kl_from_whole": {
                 name: apart[name].kl for name in sorted(apart, key=lambda name: -apart[name].kl)
             },

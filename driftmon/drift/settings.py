@@ -81,6 +81,15 @@ class ScoringSettings(CountingSettings):
     columns: Mapping[str, ColumnSettings] = {}
     alert: AlertSettings = Field(default_factory=AlertSettings)
 
+    @property
+    def time_columns(self) -> tuple[str, ...]:
+        """Those that give each row its time. The configuration knows them, and overrides this."""
+        return ()
+
+    def may_skip(self, column: str) -> bool:
+        """Whether its numbers may be taken for timestamps or a row counter."""
+        return not (column in self.columns or self.rule_for(column).kind)
+
     def alert_for(self, column: str) -> ColumnAlertSettings:
         """The monitor's alert settings, overridden by the keys that are set for the column."""
         overrides = {

@@ -1,9 +1,9 @@
-"""Number columns that always move on, and so say nothing about drift: row counters and timestamps."""
+"""Columns whose values always move on, and so say nothing about drift: times and row counters."""
 
 import re
 
 from driftmon.drift.categories import is_nearly_unique
-from driftmon.histograms.histogram import Column, NumberHistogram
+from driftmon.histograms.histogram import Column, NumberHistogram, SkippedTimes
 
 _ID_NAME = re.compile(
     r"(?:^|[\W_])(?i:id|index|idx|seq|sequence|offset|row|key|no|nr|number|#)[_.]*$"
@@ -13,6 +13,7 @@ _TIME_NAME = re.compile(r"(?i:time|date|epoch|created|updated|(?:^|[\W_])(?:ts|a
 _DAY_NAME = re.compile(r"(?i:ymd|yyyymmdd|(?:^|[\W_])(?:day|dt|ds)(?:$|[\W_]))")
 _DATE_DIGITS = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])\.0")
 _EPOCH_SECONDS = (9e8, 4e9)
+_ADVICE = "so only its missing values are watched; set `kind: number` to score the rest"
 
 
 def is_counter(name: str, histogram: NumberHistogram) -> bool:
@@ -35,14 +36,19 @@ def is_timestamp(name: str, least: float, greatest: float) -> bool:
     return is_date and bool(_TIME_NAME.search(name) or _DAY_NAME.search(name))
 
 
-def reason_to_skip(name: str, reference: Column | None, current: Column) -> str | None:
-    if not (isinstance(current, NumberHistogram) and (current.whole or current.minimum >= _EPOCH_SECONDS[0])):
+def reason_to_skip(name: str, reference: Column | None, current: Column, numbers_too: bool) -> str | None:
+    """Why a column's values are not scored, if they are not."""
+    if isinstance(current, SkippedTimes) or isinstance(reference, SkippedTimes):
+        return f"it holds times, which always move on, {_ADVICE}"
+    if not (numbers_too and isinstance(current, NumberHistogram)):
+        return None
+    if not (current.whole or current.minimum >= _EPOCH_SECONDS[0]):
         return None
     sides = [reference, current] if isinstance(reference, NumberHistogram) else [current]
     if all(is_timestamp(name, side.minimum, side.maximum) for side in sides):
-        return "a timestamp; set kind: number to score it"
+        return f"it is a timestamp, {_ADVICE}"
     if any(is_counter(name, side) for side in sides) and all(map(_never_repeats, sides)):
-        return "a row counter or id; set kind: number to score it"
+        return f"it is a row counter or id, {_ADVICE}"
     return None
 
 

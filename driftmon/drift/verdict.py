@@ -21,7 +21,7 @@ class Verdict(NamedTuple):
     check: Check | None = None
 
     def to_dict(self, summary: Callable[[], str]) -> VerdictDict:
-        check, drifted = self.check, self.status == "drift"
+        check, drifted = None if self.status == "skipped" else self.check, self.status == "drift"
         return {
             "status": self.status,
             "severity": ((check and check.severity) or "warning") if drifted else None,

@@ -8,21 +8,22 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from driftmon.histograms.conversion import is_readable, natural_kind, why_skipped
+from driftmon.histograms.conversion import holds_times, is_readable, natural_kind, why_skipped
+from driftmon.histograms.exports import Export
 from driftmon.histograms.histogram import Integers
 from driftmon.histograms.jobs import CATEGORY, JOINT
 from driftmon.histograms.joints import FIRST_AXIS, SECOND_AXIS
-from driftmon.histograms.layout import FORMS, Layout, Origin, Role, Slot, layout_of
+from driftmon.histograms.layout import FORMS, Layout, Origin, Role, Slot, layout_of, presence_slot
 from driftmon.histograms.leaves import Leaf, is_flat, leaves_of
 from driftmon.histograms.plan import Plan
 from driftmon.histograms.settings import Kind
-from driftmon.histograms.sources import storage_of
+from driftmon.histograms.sources import PRESENCE, storage_of
 
 _REMEMBERED = 32
 
 
 class Input(NamedTuple):
-    """A column whose values are counted."""
+    """A column that is counted."""
 
     name: str
     kind: Kind
@@ -59,11 +60,21 @@ class Blueprint:
         """The inputs that the kernels cannot read from the batch as they are."""
         self.in_place = np.zeros((len(self.inputs) + bool(model), 3), np.int64)
         """For each of the others, its place as `describe` takes it."""
+        self._exports: list[Export] = []
         for number, (name, kind) in enumerate(self.inputs):
-            if is_flat and is_readable(arrow_type := leaves[name].array.type, kind):
+            if presence_slot(name) in self._slots:
+                self.in_place[number] = (self._place_of(name, leaves[name]), PRESENCE, 0)
+            elif is_flat and is_readable(arrow_type := leaves[name].array.type, kind):
                 self.in_place[number] = (self.positions[name], *storage_of(arrow_type))
             else:
                 self.to_convert.append(number)
+
+    def _place_of(self, name: str, leaf: Leaf) -> int:
+        if self.is_flat:
+            return self.positions[name]
+        # A blueprint that is not flat serves one batch, so it may hold on to that batch's arrays.
+        self._exports.append(Export(leaf.array))
+        return -self._exports[-1].address
 
     def _add_column(self, name: str, leaf: Leaf, plan: Plan, unreadable: frozenset[str]) -> Origin:
         origin, array, rows = leaf
@@ -75,17 +86,23 @@ class Blueprint:
         if isinstance(array, pa.NullArray):
             return origin
         kind = rule.kind or natural_kind(array.type)
+        if kind is None and rows is None and holds_times(array.type):
+            self._add_input(presence_slot(name), Input(name, "number"))
+            return origin
         if kind is None:
             return origin._replace(skipped=why_skipped(array.type))
         if name in unreadable:
             return origin._replace(
                 skipped=f"values of type {str(array.type)[:80]} cannot be read as `kind: {kind}`"
             )
-        self._slots[Slot("column", FORMS[kind], (name,))] = (len(self.inputs), 0)
         if rows is None and kind != "text":
             self._axes[name] = (FORMS[kind], len(self.inputs))
-        self.inputs.append(Input(name, kind))
+        self._add_input(Slot("column", FORMS[kind], (name,)), Input(name, kind))
         return origin
+
+    def _add_input(self, slot: Slot, counted: Input) -> None:
+        self._slots[slot] = (len(self.inputs), 0)
+        self.inputs.append(counted)
 
     def _add_joint(self, role: Role, first: str, second: str, second_axis: tuple[int, int] | None) -> None:
         if first in self._axes and second_axis:
@@ -95,12 +112,12 @@ class Blueprint:
 
     @cached_property
     def everything(self) -> Jobs:
-        return self._jobs("column", "pair", "label")
+        return self._jobs("column", "presence", "pair", "label")
 
     @cached_property
     def columns(self) -> Jobs:
         """One job for each input, in their order. `everything` starts with these."""
-        return self._jobs("column")
+        return self._jobs("column", "presence")
 
     @cached_property
     def joints(self) -> Jobs:

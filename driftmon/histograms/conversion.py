@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from driftmon.histograms.histogram import Integers
+from driftmon.histograms.histogram import HOLDS_TIMES, Integers
 from driftmon.histograms.settings import Kind
 
 _NUMBERS = {each.id for each in (pa.float64(), pa.float32(), pa.int64())}
@@ -30,11 +30,15 @@ def is_readable(arrow_type: pa.DataType, kind: Kind) -> bool:
     return _COMMON_KINDS.get(arrow_type.id) == kind
 
 
+def holds_times(arrow_type: pa.DataType) -> bool:
+    return types.is_timestamp(arrow_type) or types.is_date(arrow_type) or types.is_time(arrow_type)
+
+
 def why_skipped(arrow_type: pa.DataType) -> str:
     if types.is_dictionary(arrow_type):
         return why_skipped(arrow_type.value_type)
-    if types.is_timestamp(arrow_type) or types.is_date(arrow_type) or types.is_time(arrow_type):
-        return "it holds times, which always move on; set `kind` to watch it"
+    if holds_times(arrow_type):
+        return HOLDS_TIMES
     return f"values of type {str(arrow_type)[:80]} cannot be watched"
 
 

@@ -19,7 +19,7 @@ from driftmon.errors import InputError, LimitError
 from driftmon.histograms.accumulator import UNDATED
 from driftmon.histograms.counts import SEGMENT_CAP, Counts, Total, copy_records
 from driftmon.histograms.grid import Grid
-from driftmon.histograms.jobs import JOINT, TEXT
+from driftmon.histograms.jobs import JOINT, NUMBER, TEXT
 from driftmon.histograms.joints import FIRST_AXIS, SECOND_AXIS
 from driftmon.histograms.layout import FORMS, KNOWN_LAYOUTS, Layout, Origin, Slot, layout_of
 from driftmon.histograms.loss import is_sound_loss
@@ -29,7 +29,8 @@ from driftmon.histograms.workspace import workspace
 from driftmon.settings import TimeZone
 
 MAGIC = b"\x89DMP\r\n"
-VERSION = 1
+VERSION = 2
+"""Version 1 lacks only the role `presence`, and so is read in the same way."""
 
 _HEADER = struct.Struct("<6sHIQQ")
 """Magic, version, CRC-32 of all that follows it, and the unpacked sizes of the index and the body."""
@@ -37,6 +38,7 @@ _CHECKED_FROM = 12
 _INDEX_BYTES = 64 << 20
 _SETTINGS_BYTES = 1 << 20
 _JOINT_FORMS = range(JOINT, (JOINT | FIRST_AXIS | SECOND_AXIS) + 1)
+_SINGLE_FORMS = {"column": tuple(FORMS.values()), "presence": (NUMBER,)}
 _YEAR_1, _YEAR_9999 = -62_135_596_800_000_000, 253_370_764_800_000_000
 _WIDE_SUMS = ("model", "token_squares", "token_cubes")
 _LONGEST_PANE = 1 << 55
@@ -103,9 +105,9 @@ def decode(data: bytes) -> Contents:
     if len(data) < _HEADER.size or data[: len(MAGIC)] != MAGIC:
         raise InputError("this is not a driftmon profile")
     _, version, checksum, index_size, body_size = _HEADER.unpack_from(data)
-    if version != VERSION:
+    if not 1 <= version <= VERSION:
         raise InputError(
-            f"the profile has format version {version}, and this driftmon reads version {VERSION}"
+            f"the profile has format version {version}, and this driftmon reads versions 1 to {VERSION}"
         )
     if zlib.crc32(memoryview(data)[_CHECKED_FROM:]) != checksum:
         raise InputError("the profile is damaged or cut short: its checksum does not match")
@@ -174,7 +176,7 @@ def _decode_body(index: _Index, buffers: memoryview) -> Contents:
 def _decode_layout(text: str) -> Layout:
     origins, slots = _adapter(tuple[dict[str, Origin], list[Slot]]).validate_json(text)
     for role, form, columns in slots:
-        forms, width = (FORMS.values(), 1) if role == "column" else (_JOINT_FORMS, 2)
+        forms, width = (_SINGLE_FORMS[role], 1) if role in _SINGLE_FORMS else (_JOINT_FORMS, 2)
         _require(form in forms and len(columns) == width, "a record is of nothing")
     _require(len(set(slots)) == len(slots), "a record comes twice")
     _require(all(len(name) <= limits.NAME_BYTES + 8 for name in origins), "a column's name is too long")

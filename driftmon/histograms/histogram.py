@@ -15,6 +15,9 @@ from driftmon.histograms.settings import Kind
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
+HOLDS_TIMES = "it holds times, which always move on; set `kind` to watch it"
+"""Saved profiles hold these words, and their times are known by them."""
+
 
 class _Comparable:
     def __eq__(self, other: object) -> bool:
@@ -117,6 +120,15 @@ class EmptyColumn:
 class SkippedColumn:
     kind: ClassVar[None] = None
     reason: str
+
+
+@dataclass(frozen=True)
+class SkippedTimes(SkippedColumn):
+    """Timestamps, dates or times of day, of which nothing is kept but how many are missing."""
+
+    reason: str = field(default=HOLDS_TIMES, init=False)
+    total: int = field(kw_only=True)
+    missing: int = field(kw_only=True)
 
 
 Histogram = NumberHistogram | CategoryHistogram

@@ -13,7 +13,8 @@ from driftmon.histograms.settings import Kind
 
 FORMS: Mapping[Kind, int] = {"number": NUMBER, "category": CATEGORY, "text": TEXT}
 
-Role = Literal["column", "pair", "label"]
+Role = Literal["column", "presence", "pair", "label"]
+"""A record of `presence` counts a 0 for each row in which a column of times has a value."""
 
 
 class Origin(NamedTuple):
@@ -23,7 +24,7 @@ class Origin(NamedTuple):
     in_list: bool = False
     """Whether it has a value for each element of a list, not for each row."""
     skipped: str = ""
-    """Why its values were not counted."""
+    """Why nothing of it was counted, in some rows at least."""
 
 
 class Slot(NamedTuple):
@@ -32,6 +33,10 @@ class Slot(NamedTuple):
     role: Role
     form: int
     columns: tuple[str, ...]
+
+
+def presence_slot(column: str) -> Slot:
+    return Slot("presence", NUMBER, (column,))
 
 
 class Layout:

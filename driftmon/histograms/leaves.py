@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from driftmon import limits
 from driftmon.errors import LimitError
+from driftmon.histograms.conversion import holds_times
 from driftmon.histograms.histogram import Integers
 from driftmon.histograms.layout import Origin
 
@@ -51,6 +52,8 @@ def is_flat(arrow_type: pa.DataType) -> bool:
     """Whether a column of this type is its own leaf."""
     if isinstance(arrow_type, pa.DictionaryType):
         arrow_type = arrow_type.value_type
+        if holds_times(arrow_type):  # Their nulls are counted, and some may be in the dictionary.
+            return False
     return not (arrow_type.num_fields or isinstance(arrow_type, pa.BaseExtensionType | pa.DictionaryType))
 
 
@@ -93,7 +96,7 @@ def _flatten(name: str, leaf: Leaf) -> Iterator[tuple[str, Leaf]]:
 
 
 def _decoded(array: pa.Array) -> pa.Array:
-    """The same values without an extension type, runs, or a dictionary of nested values."""
+    """The same values without an extension type, runs, or a dictionary of times or nested values."""
     if isinstance(array, pa.ExtensionArray):
         return _decoded(
             array.cast(pa.int8()).cast(pa.bool_()) if isinstance(array, pa.Bool8Array) else array.storage

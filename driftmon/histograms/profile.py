@@ -14,7 +14,7 @@ from driftmon.histograms.frames import batches_of
 from driftmon.histograms.histogram import Column, JointHistogram, ModelLoss
 from driftmon.histograms.loss import read_loss
 from driftmon.histograms.plan import Plan, plan_for
-from driftmon.histograms.reading import read_columns, read_joints, read_kinds
+from driftmon.histograms.reading import names_of_times, read_columns, read_joints, read_kinds
 from driftmon.histograms.selection import conform, find_mismatches, replace_columns
 from driftmon.histograms.settings import CountingSettings, Kind
 from driftmon.histograms.threads import cores
@@ -82,6 +82,10 @@ class Profile:
     def kinds(self) -> dict[str, Kind]:
         """The kind of each column that has held a value."""
         return dict(self._view("kinds", lambda counts: read_kinds(counts, self.columns)))
+
+    def with_values(self) -> set[str]:
+        """The columns that have held a value: those with a kind, and those of times."""
+        return self.kinds().keys() | names_of_times(self.counts)
 
     @property
     def pairs(self) -> Mapping[tuple[str, str], JointHistogram]:

@@ -18,11 +18,12 @@ from driftmon.histograms.histogram import (
     JointHistogram,
     NumberHistogram,
     SkippedColumn,
+    SkippedTimes,
     TextHistogram,
 )
 from driftmon.histograms.jobs import NUMBER, TEXT
 from driftmon.histograms.joints import FIRST_AXIS, SECOND_AXIS
-from driftmon.histograms.layout import FORMS, Role
+from driftmon.histograms.layout import FORMS, Role, presence_slot
 from driftmon.histograms.numbers import FLOAT32, WHOLE
 from driftmon.histograms.plan import Plan
 from driftmon.histograms.settings import Kind
@@ -81,6 +82,10 @@ def read_kinds(counts: Counts, columns: Mapping[str, Column]) -> dict[str, Kind]
     return {name: kind for name, kind in kinds.items() if kind}
 
 
+def names_of_times(counts: Counts) -> set[str]:
+    return {name for (name,) in _filled(counts, "presence")}
+
+
 def _read_column(
     counts: Counts, filled: Mapping[tuple[str, ...], list[tuple[int, int]]], name: str
 ) -> Column:
@@ -91,7 +96,7 @@ def _read_column(
         total = counts.rows + counts.sums.get(("extra_rows", name), 0)
     records = filled.get((name,))
     if not records:
-        return SkippedColumn(origin.skipped) if origin.skipped else EmptyColumn(total)
+        return _read_without_values(counts, name, total)
     (form, address), retyped = records[0], 0
     if len(records) > 1:
         records = sorted(records)
@@ -100,6 +105,19 @@ def _read_column(
     if form == NUMBER:
         return _read_numbers(address, total, retyped)
     return _read_categories(counts, name, form, address, total, retyped)
+
+
+def _read_without_values(counts: Counts, name: str, total: int) -> Column:
+    # This comes first: version 1 skipped times whole, so beside any of its rows the missing share is unknown.
+    if reason := counts.layout.origins[name].skipped:
+        return SkippedColumn(reason)
+    position = counts.layout.positions.get(presence_slot(name))
+    if position is None:
+        return EmptyColumn(total)
+    present = 0
+    if counts.records.sizes[position]:
+        present = int(unpack_tally(workspace(), int(counts.records.addresses[position]))[1].sum())
+    return SkippedTimes(total=max(total, present), missing=max(total - present, 0))
 
 
 def _common_fields(keys: Integers, values: Integers, shift: int, present: int, total: int) -> _CommonFields:

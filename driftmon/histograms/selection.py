@@ -79,8 +79,8 @@ def conform(counts: Counts, old: Plan, new: Plan) -> Counts:
     keeps_model = model == old.settings.model
 
     def is_kept(slot: Slot) -> bool:
-        is_asked_for = {"column": True, "pair": slot.columns in new.settings.pairs, "label": keeps_model}
-        return is_asked_for[slot.role] and not any(name in stale for name in slot.columns)
+        is_asked_for = {"pair": slot.columns in new.settings.pairs, "label": keeps_model}
+        return is_asked_for.get(slot.role, True) and not any(name in stale for name in slot.columns)
 
     slots, records = _pick((counts, is_kept))
     sums = {

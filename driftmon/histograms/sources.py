@@ -21,7 +21,8 @@ from driftmon.histograms.machine import (
 )
 from driftmon.histograms.workspace import NAME_BYTES
 
-FLOAT64, FLOAT32, INT64, CODES, STRINGS, LARGE_STRINGS = range(6)
+# Under PRESENCE only an array's nulls are read, and every value is taken for 0.
+PRESENCE, FLOAT64, FLOAT32, INT64, CODES, STRINGS, LARGE_STRINGS = range(7)
 _STORAGES = {
     pa.float64().id: FLOAT64,
     pa.float32().id: FLOAT32,
@@ -155,6 +156,9 @@ def read_keys(source: Source, dictionary: Integers, keys: Integers) -> bool:
         has_nan = _key_numbers(float32_pointer(source.values), keys)
     elif source.storage == INT64:
         _key_numbers(int64_pointer(source.values), keys)
+    elif source.storage == PRESENCE:
+        for index in range(len(keys)):
+            keys[index] = 0
     elif source.storage == CODES:
         for index in range(len(keys)):
             # The code under a null may be anything.

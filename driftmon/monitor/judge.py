@@ -106,10 +106,10 @@ class Judge:
             verdict = self._try(window, current)
         self.report = replace(verdict.report, window_start=window.start, window_end=window.end)
         self.checks = verdict.checks
-        kinds = current.kinds()
-        self.columns = kinds.keys() | verdict.reference.kinds().keys()
+        present = current.with_values()
+        self.columns = present | verdict.reference.with_values()
         events += self.alerts.update(window.end, verdict.checks, verdict.report.summary)
-        events += self._withdraw_vanished(window, kinds)
+        events += self._withdraw_vanished(window, present)
         self._record_faults(window, verdict)
         self._lesson = lambda: self._learn(window, verdict)
         return events

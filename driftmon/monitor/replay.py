@@ -31,6 +31,14 @@ class Step(NamedTuple):
     """Those of the report that are not warming up."""
 
 
+class _ClockSettings(MonitorSettings):
+    dated_by: tuple[str, ...]
+
+    @property
+    def time_columns(self) -> tuple[str, ...]:
+        return self.dated_by
+
+
 class Replay:
     """Iterate over it, once, for every window in order.
 
@@ -58,8 +66,8 @@ class Replay:
         """About how many there are, for a progress bar."""
         # All rows are counted already, so there is no watermark to wait for: the clock alone closes windows.
         keys = {key: getattr(settings, key) for key in MonitorSettings.model_fields}
-        keys["timezone"] = settings.zone
-        by_the_clock = MonitorSettings.model_construct(**keys)
+        keys |= {"timezone": settings.zone, "dated_by": settings.time_columns}
+        by_the_clock = _ClockSettings.model_construct(**keys)
         start = self._blocks[0].start if self._blocks else 0
         self.monitor = Monitor(by_the_clock, MemoryStorage(), start, reference)
         self._events: list[Event] = []

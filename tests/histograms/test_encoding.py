@@ -10,7 +10,7 @@ import pytest
 
 from driftmon.errors import InputError, LimitError
 from driftmon.histograms.align import align_categories, align_joints, align_numbers
-from driftmon.histograms.encoding import MAGIC
+from driftmon.histograms.encoding import MAGIC, VERSION
 from driftmon.histograms.grid import Grid
 from driftmon.histograms.histogram import CategoryHistogram, NumberHistogram
 from driftmon.histograms.panes import PanedProfile
@@ -19,11 +19,11 @@ from driftmon.histograms.settings import CountingSettings
 from driftmon.times import HOUR
 from tests.histograms.samples import named_counts, profile_of
 
-STORED = Path(__file__).with_name("version_1.dmp")
+STORED = Path(__file__).with_name(f"version_{VERSION}.dmp")
 
 
-def stored_rows():
-    """What `STORED` was saved from. No random numbers, as NumPy may change those between versions."""
+def stored_rows(version):
+    """What a fixture was saved from. No random numbers, as NumPy may change those between versions."""
     row = np.arange(5_000)
     counting = CountingSettings(
         columns={"note": {"kind": "text"}},
@@ -41,14 +41,17 @@ def stored_rows():
         "note": [f"Row {each % 4} 東京" for each in row],
         "tags": [[1, 2][: each % 3] for each in row],
     }
+    if version >= 2:
+        data["shipped"] = pa.array(row, pa.timestamp("s"), mask=row % 4 == 0)
     counted = PanedProfile(counting, Grid(HOUR, "Europe/Rome"))
     counted.update(data, pa.array(row // 4_995 * HOUR, mask=row == 0))
     return counted
 
 
-def test_a_stored_file_still_opens_and_equals_a_new_count_of_its_rows():
-    stored = PanedProfile.from_bytes(STORED.read_bytes())
-    assert stored == stored_rows()
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_a_stored_file_still_opens_and_equals_a_new_count_of_its_rows(version):
+    stored = PanedProfile.from_bytes(STORED.with_name(f"version_{version}.dmp").read_bytes())
+    assert stored == stored_rows(version)
     assert named_counts(stored.total().columns["colour"]) == {
         "red": 1_667,
         "a green with a rather long name": 1_667,
@@ -67,7 +70,7 @@ def opened(data):
     return body[:index_size], body[index_size:]
 
 
-def sealed(index, buffers, body_size=None, version=1):
+def sealed(index, buffers, body_size=None, version=VERSION):
     """A file with a sound header and checksum, as docs/profiles.md lays it out."""
     body = index + bytes(buffers)
     rest = struct.pack("<QQ", len(index), body_size or len(body)) + pa.compress(body, "zstd", asbytes=True)
@@ -85,8 +88,8 @@ def test_a_file_cut_short_or_with_a_changed_byte_is_refused():
 
 def test_other_versions_and_false_sizes_are_refused():
     parts = opened(STORED.read_bytes())
-    with pytest.raises(InputError, match="version 2"):
-        Profile.from_bytes(sealed(*parts, version=2))
+    with pytest.raises(InputError, match=f"has format version {VERSION + 1}"):
+        Profile.from_bytes(sealed(*parts, version=VERSION + 1))
     with pytest.raises(LimitError):
         Profile.from_bytes(sealed(*parts, body_size=1 << 40))
     for size in 10, 1 << 20:

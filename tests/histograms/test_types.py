@@ -14,7 +14,7 @@ import pytest
 
 from driftmon import limits
 from driftmon.errors import InputError, LimitError
-from driftmon.histograms.histogram import EmptyColumn, SkippedColumn
+from driftmon.histograms.histogram import EmptyColumn, SkippedColumn, SkippedTimes
 from driftmon.histograms.profile import Profile
 from driftmon.histograms.settings import CountingSettings
 from tests.histograms.samples import column_of, named_counts, profile_of, valued_counts
@@ -107,6 +107,18 @@ def test_times_are_skipped_unless_configured(value, seconds):
     assert "times" in column_of([value]).reason
     assert valued_counts(column_of([value], kind="number")) == {seconds: 1}
     assert column_of([value], kind="category").distinct == 1
+
+
+@pytest.mark.parametrize("beside", [{}, {"tags": [[1]] * 70}])
+@pytest.mark.parametrize("nulls", [None, "mask", "encode"])
+@pytest.mark.parametrize("value", [datetime(2024, 3, 1), date(2024, 3, 1), time(0, 1)])
+def test_missing_times_are_counted_in_each_segment(value, nulls, beside):
+    times = pa.array([None, None, None] + [None, value, value, value, value, value, value] * 10)
+    times = (times.dictionary_encode(nulls) if nulls else times)[3:]
+    profile = profile_of({"x": times, "half": ["a"] * 8 + ["b"] * 62, **beside}, {"segments": ["half"]})
+    assert profile.segments["half"]["a"].columns["x"] == SkippedTimes(total=8, missing=2)
+    profile.update({"half": ["a"] * 5})
+    assert Profile.from_bytes(profile.to_bytes()).columns["x"] == SkippedTimes(total=75, missing=15)
 
 
 @pytest.mark.parametrize("rule", [{}, {"kind": "number"}, {"kind": "category"}, {"kind": "text"}])

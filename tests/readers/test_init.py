@@ -156,10 +156,10 @@ def test_init_then_replay(real_data, tmp_path, capsys, name):
     assert "ok" in {column["status"] for report in reports for column in report["columns"].values()}
 
 
-def test_a_second_timestamp_in_digits_is_ignored(suggest):
+def test_a_second_timestamp_in_digits_is_left_to_be_watched_for_missing_values(suggest):
     table = orders()
     monitor = suggest(table | {"date_key": table["created_at"].strftime("%Y%m%d")})
-    assert monitor.rule_for("date_key").ignore
+    assert "date_key" not in {*monitor.columns, *monitor.related}
 
 
 def test_an_error_that_asks_for_a_setting_says_where_it_goes(suggest):

@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from driftmon.cli.starter.sample import Column
-from driftmon.drift.skipping import is_timestamp
 from driftmon.readers.dates import INSTANT
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx"}
@@ -47,8 +46,6 @@ def advise(column: Column, times: np.ndarray | None) -> Advice | None:
     why = _why_calendar(column, times)
     if why:
         return Advice("ignore", f"{why}, so it changes by design")
-    if column.is_number and is_timestamp(column.name, column.numbers.min(), column.numbers.max()):
-        return Advice("ignore", "a timestamp: it always moves on")
     if column.is_number:
         return _advise_on_whole_numbers(column) if column.is_whole else None
     present = len(column.present)

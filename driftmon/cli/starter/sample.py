@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from driftmon.drift.skipping import is_timestamp
 from driftmon.readers import arrays
 
 
@@ -36,6 +37,10 @@ class Column:
     def numbers(self) -> np.ndarray:
         """The values that are present, of a column of numbers."""
         return np.asarray(self.present)
+
+    @property
+    def is_timestamp(self) -> bool:
+        return self.is_number and is_timestamp(self.name, self.numbers.min(), self.numbers.max())
 
     @cached_property
     def is_whole(self) -> bool:

@@ -26,8 +26,10 @@ def write_config(survey: Survey, locations: Sequence[str], name: str | None) -> 
     stand_ins = find_stand_ins(survey.columns)
     columns = [Column(one.name, without_null_values(one.values, tuple(stand_ins))) for one in survey.columns]
     columns = [column for column in columns if len(column.present)]
-    advice = {column.name: found for column in columns if (found := advise(column, survey.times))}
-    related = [one for one in columns if one.name not in advice or advice[one.name].treatment == "category"]
+    # Unlisted, a timestamp is watched for missing values alone, which `ignore` would hide.
+    scored = [column for column in columns if not column.is_timestamp]
+    advice = {column.name: found for column in scored if (found := advise(column, survey.times))}
+    related = [one for one in scored if one.name not in advice or advice[one.name].treatment == "category"]
     body = [
         "# Rows arrive by HTTP unless `sources` lists files or Kafka too.",
         *_reading(survey, stand_ins),

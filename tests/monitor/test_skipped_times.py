@@ -1,0 +1,60 @@
+"""A column of times alerts on its missing values, through an alert's whole life."""
+
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pytest
+
+from driftmon.times import HOUR, SECOND
+from tests.monitor.feed import MONDAY, Feed
+from tests.support.daemon import run_cli
+
+
+def pane(feed, missing=0.02, rows=500, arrow_type="timestamp[s]"):
+    seconds = feed.now // SECOND + np.arange(rows)
+    times = pa.array(seconds, pa.type_for_alias(arrow_type), mask=feed.rng.random(rows) < missing)
+    return feed.pane(feed.table(rows, shipped_at=times))
+
+
+def warm_feed(**shape):
+    feed = Feed(alert={"volume": False})
+    assert not any(pane(feed, **shape) for _ in range(20))
+    return feed
+
+
+@pytest.mark.parametrize("missing", [0.6, 1])
+@pytest.mark.parametrize("arrow_type", ["timestamp[s]", "int64"])
+def test_the_alert_outlasts_a_thin_window_and_a_restart_and_ends_with_the_fault(arrow_type, missing):
+    feed = warm_feed(arrow_type=arrow_type)
+    assert pane(feed, missing, arrow_type=arrow_type) == {"shipped_at"}
+    assert pane(feed, missing, rows=3, arrow_type=arrow_type) == {"shipped_at"}
+    feed.restart()
+    assert pane(feed, missing, arrow_type=arrow_type) == {"shipped_at"}
+    assert pane(feed, arrow_type=arrow_type) == set()
+    assert feed.column("shipped_at")["status"] == "skipped"
+
+
+def test_a_new_share_of_missing_times_can_be_accepted():
+    feed = warm_feed()
+    assert pane(feed, 0.5) == {"shipped_at"}
+    assert feed.monitor.accept(feed.now) == ["shipped_at"]
+    assert not any(pane(feed, 0.5) for _ in range(3))
+    assert pane(feed, 1) == {"shipped_at"}
+
+
+def test_replay_alerts_on_other_times_and_not_on_the_time_column(tmp_path):
+    hours = np.repeat(np.arange(20), 100)
+    instants = MONDAY + hours * HOUR
+    table = {
+        "at": pa.array(instants, pa.timestamp("us")),
+        "shipped": pa.array(instants, pa.timestamp("us"), mask=hours == 19),
+    }
+    pa.csv.write_csv(pa.table(table), tmp_path / "rows.csv")
+    (tmp_path / "config.yaml").write_text("monitors: [{name: test, time_column: at}]")
+    result = run_cli("replay", str(tmp_path / "config.yaml"), str(tmp_path / "rows.csv"), "--json")
+    *earlier, last = map(json.loads, result.stdout.splitlines())
+    assert not any(report["alerts"] for report in earlier)
+    assert [alert["column"] for alert in last["alerts"]] == ["shipped"]
+    assert "`time_column`" in last["columns"]["at"]["reason"]
