@@ -31,7 +31,7 @@ def is_readable(arrow_type: pa.DataType, kind: Kind) -> bool:
 
 
 def holds_times(arrow_type: pa.DataType) -> bool:
-    return types.is_timestamp(arrow_type) or types.is_date(arrow_type) or types.is_time(arrow_type)
+    return any(test(arrow_type) for test in (types.is_timestamp, types.is_date, types.is_time))
 
 
 def why_skipped(arrow_type: pa.DataType) -> str:

@@ -14,8 +14,8 @@ from driftmon.monitor.alerts import Alerts, Raised
 from driftmon.monitor.baselines import FirstBaseline, file_samples
 from driftmon.monitor.blocks import Blocks
 from driftmon.monitor.faults import Faults, Past, Pasts
+from driftmon.monitor.newcomers import Newcomers
 from driftmon.monitor.ranges import (
-    FEWEST_WINDOWS,
     LEARNED_MEASURES,
     Ranges,
     Sample,
@@ -51,6 +51,7 @@ class Judge:
         self._is_first = isinstance(settings.reference, FirstReference)
         self.ranges = Ranges(storage, min(max(windows.span // windows.length, _FEWEST_SCORES), _MOST_SCORES))
         self.faults = Faults(storage, blocks.merger)
+        self._newcomers = Newcomers(storage)
         self.alerts = Alerts(
             storage, "columns", settings.window, lambda subject: settings.alert_for(subject.column).hold
         )
@@ -111,7 +112,9 @@ class Judge:
         events += self.alerts.update(window.end, verdict.checks, verdict.report.summary)
         events += self._withdraw_vanished(window, present)
         self._record_faults(window, verdict)
-        self._lesson = lambda: self._learn(window, verdict)
+        if self._windows.span:
+            self._newcomers.notice(verdict.reference, current)
+        self._lesson = lambda: self._learn(window, verdict, present)
         return events
 
     def unscored(self, window: Interval) -> Report:
@@ -190,16 +193,19 @@ class Judge:
 
         return self.alerts.withdraw(has_vanished, window.end, "No longer there to be checked.")
 
-    def _learn(self, window: Interval, verdict: Verdict) -> None:
+    def _learn(self, window: Interval, verdict: Verdict, present: Collection[str]) -> None:
         if self._learned_until is not None and window.start < self._learned_until:
             return
         self._learned_until, self._judged = window.end, self._judged + 1
         if not self._windows.span:
             return  # Learned from live scores, a skew that is there from the first day would become usual.
-        signs = verdict.signs
-        if self._judged <= FEWEST_WINDOWS:
-            # Ordinary values fall far outside the range of a window or two, and would long excuse sentinels.
-            signs = [sign for sign in signs if not rests_on_range(sign, verdict.reference)]
+        # Ordinary values fall far outside the range of a window or two, and would long excuse sentinels.
+        signs = [
+            sign
+            for sign in verdict.signs
+            if not (sign.subject.column in self._newcomers and rests_on_range(sign, verdict.reference))
+        ]
+        self._newcomers.age(present)
         checks = [check for check in (*verdict.report.checks, *signs) if self._is_learned(check.subject)]
         samples = {check.subject: sample_of(check) for check in checks}
         frozen = list(filter(self.concerning(verdict.drifted), samples)) if verdict.drifted else []

@@ -165,6 +165,25 @@ def test_what_lay_far_outside_the_first_window_excuses_no_later_outliers(second_
     assert feed.pane({"x": values(0) * np.where(np.arange(24) < 6, 1_000, 1)}) == {"x"}
 
 
+@pytest.mark.parametrize("second_level", [0, 3])
+@pytest.mark.parametrize("arrival", ["accepted", "with no schema alert", "blank at first"])
+def test_nor_does_what_lay_far_outside_the_first_window_of_a_later_column(arrival, second_level):
+    feed = Feed(reference={"type": "sliding", "span": "28h"}, alert={"schema": arrival == "accepted"})
+
+    def pane(**columns):
+        return feed.pane({"y": np.ones(24), **columns})
+
+    for _ in range(5 if arrival == "blank at first" else 20):
+        pane(**({"x": [None] * 24} if arrival == "blank at first" else {}))
+    pane(x=feed.rng.normal(0, 0.05, 24))
+    if arrival == "accepted":
+        feed.monitor.accept(feed.now)
+    feed.restart()
+    pane(x=feed.rng.normal(second_level, 0.5, 24))
+    assert sum(bool(pane(x=feed.rng.normal(feed.rng.normal(), 0.5, 24))) for _ in range(80)) <= 1
+    assert pane(x=feed.rng.normal(0, 0.5, 24) * np.where(np.arange(24) < 6, 1_000, 1)) == {"x"}
+
+
 @pytest.mark.parametrize("reference", ["auto", "sliding"])
 def test_columns_that_only_ever_grow_are_quiet_until_they_break(reference):
     feed = Feed(reference={"type": reference})
