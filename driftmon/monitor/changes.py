@@ -25,9 +25,11 @@ class Changes:
             "reference": [settings.reference.type, span, file and file.digest],
             "columns": counting.pop("columns"),
             "groups": counting,
+            "watches_skipped": True,
         }
         old = new | (record.value or {})
         self.is_new = record.value is None
+        self.skipped_were_unwatched = "watches_skipped" not in (record.value or new)
         self.grid, self.window, self.reference, self.groups = (
             old[key] != new[key] for key in ("grid", "window", "reference", "groups")
         )

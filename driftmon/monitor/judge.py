@@ -92,7 +92,7 @@ class Judge:
     def known_columns(self) -> set[str]:
         subjects = (*self.ranges.usual, *self.alerts.standing)
         return {subject.column for subject in subjects if subject.column}.union(
-            self.columns, self._fixed.kinds() if self._fixed else ()
+            self.columns, self._fixed.with_values() if self._fixed else ()
         )
 
     def judge(self, window: Interval, current: Profile) -> list[Event]:

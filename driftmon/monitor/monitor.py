@@ -25,6 +25,7 @@ from driftmon.monitor.settings import FirstReference, MonitorSettings
 from driftmon.monitor.snapshot import Alert, Event, Snapshot
 from driftmon.monitor.stall import Stall
 from driftmon.monitor.storage import Storage
+from driftmon.monitor.upgrade import learn_missing_shares
 from driftmon.monitor.volume import Volume
 from driftmon.monitor.windows import Interval, Windows
 
@@ -249,6 +250,8 @@ class Monitor:
             self._change_window(now)
         if settings.reference.type == "file" and (changes.window or changes.groups):
             judge.reset_ranges(judge.known_columns())
+        if changes.skipped_were_unwatched:
+            learn_missing_shares(judge, settings)
         if changes.old_columns is not None and (trusted := self._schedule.trusted()):
             self._recount.begin(changes.old_columns, trusted[-1].end)
         unchecked = "No longer checked."

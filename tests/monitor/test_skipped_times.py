@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.csv
 import pytest
 
+from driftmon.drift.check import Subject
+from driftmon.monitor.ranges import Ranges
 from driftmon.times import HOUR, SECOND
 from tests.monitor.feed import MONDAY, Feed
 from tests.support.daemon import run_cli
@@ -42,6 +44,28 @@ def test_a_new_share_of_missing_times_can_be_accepted():
     assert feed.monitor.accept(feed.now) == ["shipped_at"]
     assert not any(pane(feed, 0.5) for _ in range(3))
     assert pane(feed, 1) == {"shipped_at"}
+
+
+@pytest.mark.parametrize(("reference", "arrow_type"), [("file", "timestamp[s]"), ("first", "int64")])
+def test_state_that_never_watched_times_learns_how_their_missing_share_varies(reference, arrow_type):
+    rng = np.random.default_rng(0)
+    if reference == "file":
+        instants = MONDAY + np.repeat(np.arange(-24, 0), 500) * HOUR
+        missing = rng.random(len(instants)) < np.repeat(rng.uniform(0.1, 0.4, 24), 500)
+        times = pa.array(instants // SECOND, pa.timestamp("s"), mask=missing)
+        feed = Feed(file=(Feed().table(len(times), shipped_at=times), instants))
+    else:
+        feed = Feed(reference={"type": "first"})
+    for _ in range(30):
+        pane(feed, rng.uniform(0.1, 0.4), arrow_type=arrow_type)
+    # Take out what such state lacks.
+    Ranges(feed.storage, 60).replace(lambda subject: subject == Subject("js", "shipped_at"), {})
+    stored = feed.storage.load_record("settings")
+    del stored["watches_skipped"]
+    feed.storage.save_record("settings", stored)
+    feed.restart()
+    assert not any(pane(feed, share, arrow_type=arrow_type) for share in (0.1, 0.4, 0.25))
+    assert pane(feed, 1, arrow_type=arrow_type) == {"shipped_at"}
 
 
 def test_replay_alerts_on_other_times_and_not_on_the_time_column(tmp_path):
