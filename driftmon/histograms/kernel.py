@@ -18,7 +18,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def kernel(function: _Function, **options: Any) -> _Function:
     """Compile a function that Python calls. Division follows NumPy: it gives inf or NaN and never raises."""
-    compiled = _compile(function, nogil=True, **options)
+    compiled = _compile(function, **{"nogil": True, **options})
     # A function with no source file cannot be cached.
     with suppress(RuntimeError, OSError):
         compiled._cache = _Cache(function)
@@ -28,6 +28,11 @@ def kernel(function: _Function, **options: Any) -> _Function:
 def checked_kernel(function: _Function) -> _Function:
     """A kernel for bytes from anyone: an index past an array's end raises `IndexError`."""
     return kernel(function, boundscheck=True)
+
+
+def brief_kernel(function: _Function) -> _Function:
+    """A checked kernel that keeps the GIL, since getting it back would take longer than its work."""
+    return kernel(function, boundscheck=True, nogil=False)
 
 
 def subkernel(function: _Function, **options: Any) -> _Function:

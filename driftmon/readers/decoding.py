@@ -87,7 +87,7 @@ class Decoder:
 
             return _numbered(read_parquet(body, budget))
         if kind == "json":
-            return self._json.body(_uncompressed(body), budget)
+            return self._json.body(body, budget)
         text = self._as_utf8(_content_of(body))
         return _delimited(text, self._layout(text.head, conversion), conversion, 0, None, budget)
 
@@ -139,14 +139,9 @@ class Decoder:
         return layout
 
 
-def _uncompressed(body: Bytes) -> Bytes:
-    if streams.codec_of(bytes(body[:4])):
-        raise InputError("the body is compressed; say so in the Content-Encoding header")
-    return body
-
-
 def _content_of(body: Bytes) -> Content:
-    return Content(pa.BufferReader(_uncompressed(body)), bytes(body[: streams.HEAD_BYTES]), None, True)
+    streams.require_text(body)
+    return Content(pa.BufferReader(body), bytes(body[: streams.HEAD_BYTES]), None, True)
 
 
 def _delimited(

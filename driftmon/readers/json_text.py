@@ -69,6 +69,7 @@ class JsonDecoder:
             yield piece._replace(locate=partial(_name_line, lines))
 
     def body(self, body: Bytes, budget: Budget) -> Iterator[Piece]:
+        streams.require_text(body)
         if len(body) < _SMALL_BYTES:
             return iter([self._decode(Chunk(bytes(body)), budget)])
         Budget().spend(rows=count_byte(body, b"{"))  # a quick refusal, before any parsing
@@ -88,6 +89,7 @@ class JsonDecoder:
                 elif stripped[:1] == b"{" and stripped[-1:] == b"}":
                     objects.append(stripped)
                 else:
+                    streams.require_text(body)
                     records += _parse(Chunk(body))
             if records:
                 yield piece_of_records(records, budget)

@@ -11,7 +11,7 @@ from driftmon.errors import InputError
 from driftmon.readers.budget import Budget
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.files import DataFile
-from driftmon.readers.media import Format
+from driftmon.readers.media import Bytes, Format
 
 CHUNK_BYTES = 4 << 20
 HEAD_BYTES = 1 << 20
@@ -19,6 +19,8 @@ LEAST_HEAD_BYTES = 64 << 10
 """The digests in stored positions are of this much."""
 _CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 _MAGIC: dict[bytes, Format] = {b"PAR1": "parquet", b"ARROW1": "arrow", b"\xff\xff\xff\xff": "arrow"}
+# With the bytes that follow a magic, lest a column that is named PAR1 pass for one.
+_BINARY_STARTS = (b"PAR1\x15", b"ARROW1\0\0", b"\xff\xff\xff\xff")
 _FOREIGN = {
     rb"PK\x03\x04": "a zip archive or a spreadsheet",
     rb"\xd0\xcf\x11\xe0": "a spreadsheet",
@@ -101,6 +103,16 @@ def open_content(file: DataFile, fetched: Fetched | None = None) -> Content:
     if codec := codec_of(head):
         head, stream = peek(pa.CompressedInputStream(stream, codec), seekable=False)
     return Content(stream, head, codec, seekable and not codec)
+
+
+def require_text(body: Bytes) -> None:
+    """Of a body that was said to be CSV or JSON."""
+    head = bytes(body[:16])
+    if codec_of(head):
+        raise InputError("the body is compressed; say so in the Content-Encoding header")
+    if head.startswith(_BINARY_STARTS):
+        name = str(binary_format(head, "")).title()
+        raise InputError(f"this is {name}, not text; say so in the Content-Type, or the format of its source")
 
 
 def read_all(stream: pa.NativeFile) -> bytearray:

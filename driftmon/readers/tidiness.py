@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from driftmon.histograms.kernel import checked_kernel
+from driftmon.histograms.kernel import brief_kernel
 from driftmon.histograms.machine import Integers, signed
 from driftmon.readers.scanning import codes_of
 
 _SPACE, _LAST_ASCII = 0x20, 0x7F
 _WORD_BYTES = 7
+_BLOCK_ROWS = 1 << 13  # Other threads get their turn between blocks.
 
 
 def is_tidy(text: pa.StringArray, spellings: tuple[str, ...]) -> bool:
@@ -20,7 +21,11 @@ def is_tidy(text: pa.StringArray, spellings: tuple[str, ...]) -> bool:
     if not offsets or not data:
         return False
     starts = np.frombuffer(codes_of(offsets), np.int32, len(text) + 1, 4 * text.offset)
-    return _is_tidy(starts, codes_of(data), _words(spellings))
+    codes, words = codes_of(data), _words(spellings)
+    return all(
+        _is_tidy(starts[row : row + _BLOCK_ROWS + 1], codes, words)
+        for row in range(0, len(text), _BLOCK_ROWS)
+    )
 
 
 @lru_cache(maxsize=256)
@@ -28,7 +33,7 @@ def _words(spellings: tuple[str, ...]) -> Integers:
     return np.array([int.from_bytes(each.encode()[:_WORD_BYTES]) for each in spellings], np.int64)
 
 
-@checked_kernel
+@brief_kernel
 def _is_tidy(starts: Integers, data: Any, words: Integers) -> bool:
     for row in range(len(starts) - 1):
         start, end = starts[row], starts[row + 1]

@@ -5,15 +5,17 @@ import signal
 import threading
 import uuid
 from base64 import b64encode
+from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
 
 import pyarrow as pa
 import pytest
 from pydantic import ValidationError
 
-from driftmon.errors import ConfigError, StoreError
+from driftmon.errors import ConfigError, InputError, StoreError
 from driftmon.sources.opening import check_source
 from driftmon.sources.settings import KafkaSettings
 from driftmon.sources.source import UNREAD, SourceError
@@ -174,6 +176,35 @@ def test_a_large_batch_is_decoded_in_parts_and_keeps_its_order(followed):
     followed.drain(19_999)
     assert [row["id"] for row in followed.sink.rows] == [*range(9_000), *range(9_001, 20_000)]
     assert len(followed.sink.rejected) == 1
+
+
+@pytest.mark.parametrize("failure", [StoreError, InputError])
+def test_a_failure_while_messages_are_still_arriving_loses_and_repeats_none(followed, failure, monkeypatch):
+    monkeypatch.setattr("driftmon.sources.messages._JOB_BYTES", 1_000)
+    followed.send(map(json_line, range(30_000)))
+    followed.open()
+    batches = count()
+
+    def fail_now_and_then():
+        if next(batches) in (1, 4, 9):
+            raise failure("not now")
+
+    followed.sink.after_batch = fail_now_and_then
+    for _ in range(3):
+        with suppress(StoreError):
+            followed.drain(30_000)
+    assert followed.drain(30_000) == list(range(30_000))
+    assert next(batches) > 9
+    assert followed.sink.rejected == []
+
+
+@pytest.mark.parametrize("kind", ["json", "csv"])
+@pytest.mark.parametrize(("name", "encode"), [("Arrow", arrow_bytes), ("Parquet", parquet_bytes)])
+def test_tables_in_a_topic_of_text_are_named_as_such(followed, kind, name, encode):
+    followed.send([encode(pa.table({"id": [1]}))])
+    followed.open(format=kind)
+    followed.run(lambda: followed.sink.rejected)
+    assert f"this is {name}, not text" in followed.sink.rejected[0][1]
 
 
 @pytest.mark.parametrize(("kind", "encode"), [("arrow", arrow_bytes), ("parquet", parquet_bytes)])

@@ -85,7 +85,10 @@ def test_lines_read_between_the_copy_and_the_truncation(watched, log):
 
 
 @pytest.mark.parametrize("how", ["rename", "copy"])
-def test_rotation_in_the_middle_of_a_read(watched, log, how, monkeypatch):
+@pytest.mark.parametrize("is_large", [False, True])
+def test_rotation_in_the_middle_of_a_read(watched, log, how, is_large, monkeypatch):
+    if is_large:  # It is then opened anew for reading, by which time the path holds another file.
+        monkeypatch.setattr("driftmon.readers.streams.CHUNK_BYTES", 16)
     watched.write(log, range(20))
     watched.run()
     watched.append(log, range(20, 30))
