@@ -10,4 +10,5 @@ def warm_up() -> None:
     # Each column leads to kernels of its own: repeated fractions, a density, and a change.
     table = {"name": ["a", "b"] * 100, "amount": [0.25, 0.75] * 100, "size": [n / 3 for n in range(200)]}
     pairs = [["name", "amount"], ["amount", "size"]]
-    compare(table, {**table, "name": ["c", "d"] * 100}, {"pairs": pairs}).to_dict()
+    changed = {"name": ["c", "d"] * 100, "size": [50 + n / 3 for n in range(200)]}
+    compare(table, table | changed, {"pairs": pairs}).to_dict()
