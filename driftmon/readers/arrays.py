@@ -44,7 +44,12 @@ def map_values(array: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Ar
     changed = change(values)
     if changed is values or changed.equals(values):
         return array
-    return changed.take(array.indices) if is_dictionary else changed
+    if not is_dictionary:
+        return changed
+    if changed.type != pa.string():
+        return changed.take(array.indices)
+    coded = changed.dictionary_encode()
+    return pa.DictionaryArray.from_arrays(coded.indices.take(array.indices), coded.dictionary, safe=False)
 
 
 @lru_cache(maxsize=256)

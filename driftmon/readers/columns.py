@@ -43,6 +43,8 @@ class Columns:
             return column
         if not arrays.is_text(column.type):
             return self._read_typed(name, column, piece, kind, is_key)
+        if piece.origin == "csv" and _is_diverse(column) and name in self._memory.readings:
+            self._memory.diverse.add(name)
         reading = self.reading(name) or self._first_reading(name, column, piece, kind)
         if reading.is_open:
             reading = self._completed(name, column, piece, reading)
@@ -194,6 +196,10 @@ class Columns:
             return None
         self._strays.note(name, text, values, piece)
         return values
+
+
+def _is_diverse(text: pa.Array) -> bool:
+    return pa.types.is_dictionary(text.type) and _TELLING_ROWS <= len(text) < 2 * len(text.dictionary)
 
 
 class TurnsWithin(Exception):

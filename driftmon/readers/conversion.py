@@ -79,7 +79,7 @@ class Conversion:
         if reading is None or reading.form in TEMPORAL_FORMS or role.name in self.roles.times:
             return pa.string()
         if reading.form != "number" and role.kind != "number":
-            return _CODED_TEXT
+            return pa.string() if role.name in self._memory.diverse else _CODED_TEXT
         is_measured = role.kind in (None, "number") and not role.is_key
         is_plain = (self.style.decimal or self.style.point) and role.name not in self._columns.spelled_out
         return pa.float64() if is_measured and is_plain else pa.string()

@@ -102,8 +102,11 @@ def instants_of(stamps: pa.Array, zone: str | None) -> pa.Array:
     if pa.types.is_date(stamps.type):
         stamps = stamps.cast(pa.timestamp("ms"), safe=False)
     instants = stamps.view(pa.int64())
-    if stamps.type.unit != "us" or not _is_in_range(instants):
+    if not _is_in_range(instants, stamps.type.unit):
         instants = from_epoch(instants, stamps.type.unit)
+    elif stamps.type.unit != "us":
+        counts, scale = instants.to_numpy(), _NANOSECONDS[stamps.type.unit]
+        instants = pa.array(counts // 1000 if scale == 1 else counts * (scale // 1000))
     return instants if stamps.type.tz else _localise(instants, zone)
 
 
@@ -125,11 +128,11 @@ def from_epoch(counts: pa.Array, unit: str | None = None) -> pa.Array:
     return pa.array(instants, pa.int64(), mask=unusable if unusable.any() else None)
 
 
-def _is_in_range(instants: pa.Array) -> bool:
-    if instants.null_count or not len(instants):
+def _is_in_range(counts: pa.Array, unit: str) -> bool:
+    if counts.null_count or not len(counts):
         return False
-    numbers = instants.to_numpy()
-    return bool(numbers.min() >= _EARLIEST and numbers.max() < _LATEST)
+    numbers, scale = counts.to_numpy(), _NANOSECONDS[unit]
+    return int(numbers.min()) * scale // 1000 >= _EARLIEST and int(numbers.max()) * scale // 1000 < _LATEST
 
 
 def _localise(wall_times: pa.Array, zone: str | None) -> pa.Array:

@@ -9,7 +9,7 @@ from driftmon.readers.arrays import count_present, plain, try_cast
 from driftmon.readers.dates import is_date_text
 from driftmon.readers.durations import spells_durations
 from driftmon.readers.memory import Form
-from driftmon.readers.numbers import read_numbers
+from driftmon.readers.numbers import is_number_text, read_numbers
 from driftmon.readers.spellings import BOOLEANS, NO_NUMBER, sample_values, without
 
 _SAMPLE_SIZE = 500
@@ -54,9 +54,10 @@ def guess_form(text: pa.Array, *, bare: bool, quoted: bool) -> tuple[Form | None
 def as_measurements(text: pa.Array) -> pa.Array | None:
     """The numbers in a column that has nothing but many different ones."""
     distinct = text.dictionary if pa.types.is_dictionary(text.type) else text
-    if len(distinct) <= _FEW or not any(
-        _STARTS_AS_NUMBER.match(str(value)) for value in distinct[:3].to_pylist()
-    ):
+    if len(distinct) <= _FEW:
+        return None
+    first = [value.strip() for value in distinct[:3].to_pylist() if value]
+    if not any(map(is_number_text, first)):
         return None
     numbers = try_cast(without(NO_NUMBER, plain(text)), pa.float64())
     return numbers if numbers is not None and len(numbers.unique()) > _FEW and not has_code(text) else None

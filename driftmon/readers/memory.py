@@ -76,6 +76,8 @@ class Memory:
         self.inputs_with_strays = 0
         self.blank: set[str] = set()
         """Columns of which a CSV file or a saved profile had only missing values."""
+        self.diverse: set[str] = set()
+        """Columns of CSV whose text repeats too little to be worth decoding as a dictionary."""
         self._evidence: Counter[tuple[str, str]] = Counter()
 
     def note_blank(self, names: Iterable[str]) -> None:

@@ -1,12 +1,14 @@
 """How text spells a missing value, true and false; and text without the marks of having been saved as CSV."""
 
+from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from driftmon.readers.arrays import count_present, map_values, null_where, plain, spread_sample, text_array
-from driftmon.readers.tidiness import is_tidy
+from driftmon.readers.tidiness import find_spelled
 
 NO_TEXT = ("", "NULL", "null", "\\N", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>")
 """Missing in any column. `NA` and `None` are not: they are also Namibia and a common category."""
@@ -23,7 +25,7 @@ _SAMPLE_SIZE = 4096
 
 def without(spellings: tuple[str, ...], text: pa.Array) -> pa.Array:
     """Trimmed, with those spellings as null."""
-    return _as_null(spellings, pc.utf8_trim_whitespace(text))
+    return _as_null(spellings, pc.utf8_trim_whitespace, text)
 
 
 def sample_values(text: pa.Array, size: int) -> list[str]:
@@ -35,13 +37,7 @@ def sample_values(text: pa.Array, size: int) -> list[str]:
 def tidied(text: pa.Array, real_values: tuple[str, ...], is_untidy: bool) -> pa.Array:
     """With spellings of null as null, but for `real_values`; and trimmed, unless it `is_untidy` by nature."""
     spellings = tuple(each for each in NO_TEXT if each not in real_values) if real_values else NO_TEXT
-
-    def tidy(values: pa.Array) -> pa.Array:
-        if is_tidy(values, spellings):
-            return values
-        return _as_null(spellings, values if is_untidy else _neat(values))
-
-    return map_values(text, tidy)
+    return map_values(text, partial(_as_null, spellings, plain if is_untidy else _neat))
 
 
 def find_real_values(text: pa.Array) -> tuple[tuple[str, ...], bool]:
@@ -96,7 +92,10 @@ def _booleans(text: pa.Array) -> pa.Array:
     return truths if truths.null_count == text.null_count else pc.coalesce(truths.cast(pa.string()), text)
 
 
-def _as_null(spellings: tuple[str, ...], text: pa.Array) -> pa.Array:
+def _as_null(spellings: tuple[str, ...], neaten: Callable[[pa.Array], pa.Array], text: pa.Array) -> pa.Array:
+    if text.type == pa.string() and (found := find_spelled(text, spellings)) is not None:
+        return null_where(pa.array(found), text) if np.count_nonzero(found) else text
+    text = neaten(text)
     return null_where(pc.is_in(text, text_array(spellings)), text)
 
 
