@@ -45,9 +45,9 @@ def write_json(table, path):
 
 
 @contextmanager
-def feeding(source, reader):
+def feeding(source, reader, **settings):
     """A monitor with a fresh database, and its source, which is not yet started."""
-    config = MonitorConfig(name="bench", sources=[source])
+    config = MonitorConfig(name="bench", sources=[source], **settings)
     with tempfile.TemporaryDirectory() as folder, closing(Store(Path(folder))) as store:
         storage = store.storage(config.name)
         keeper = Keeper(replace(Setup.load(config, storage), reader=reader), storage, lambda *_: None)
@@ -62,8 +62,8 @@ def new_reader(**settings):
     return reader_for(MonitorConfig(name="bench", **settings))
 
 
-def seconds_to_count(source, reader, rows):
-    with feeding(source, reader) as (keeper, feed), closing(feed._source) as polled:
+def seconds_to_count(source, reader, rows, **settings):
+    with feeding(source, reader, **settings) as (keeper, feed), closing(feed._source) as polled:
         if source["type"] == "kafka":
             polled.poll()  # Connects.
         start = time.perf_counter()
@@ -75,7 +75,7 @@ def seconds_to_count(source, reader, rows):
 def against_floor(name, source, rows, floor, goal=">= 0.7", **settings):
     """Both take turns, and time themselves without their setting up."""
     # One reader throughout, as in a running daemon: it works out the types of columns only once.
-    count = partial(seconds_to_count, source, new_reader(**settings), rows)
+    count = partial(seconds_to_count, source, new_reader(**settings), rows, **settings)
     count()
     gc.freeze()  # As the daemon does once its kernels are loaded.
     ours, theirs = map(min, zip(*[(count(), floor()) for _ in range(REPEATS)], strict=True))
@@ -83,28 +83,33 @@ def against_floor(name, source, rows, floor, goal=">= 0.7", **settings):
     return Ratio(name, theirs / ours, goal, detail)
 
 
+FORMATS = {
+    "parquet": (pq.write_table, pq.read_table),
+    "csv": (pyarrow.csv.write_csv, pyarrow.csv.read_csv),
+    "jsonl": (write_json, pyarrow.json.read_json),
+}
+
+
 def files():
-    formats = {
-        "parquet": (pq.write_table, pq.read_table, 250_000),
-        "csv": (pyarrow.csv.write_csv, pyarrow.csv.read_csv, 100_000),
-        "jsonl": (write_json, pyarrow.json.read_json, 50_000),
-    }
-    for extension, (write, read, large) in formats.items():
+    for extension, large in {"parquet": 250_000, "csv": 100_000, "jsonl": 50_000}.items():
         for count, rows in [(6, large), (40, 10_000), (100, 2_000), (500, 100)]:
-            with tempfile.TemporaryDirectory() as folder:
-                for number in range(count):
-                    write(mixed_table(rows, number), Path(folder, f"{number}.{extension}"))
-                name = f"file source, {count} {extension} files of {rows:,} rows"
-                yield file_ratio(name, folder, read, count * rows)
+            yield folder_ratio("mixed", [mixed_table(rows, seed) for seed in range(count)], extension)
 
 
-def file_ratio(name, folder, read, rows):
+def folder_ratio(shape, tables, extension, **settings):
+    write, read = FORMATS[extension]
+    rows = sum(map(len, tables))
+
     def floor():
         start = time.perf_counter()
         assert sum(read(path).num_rows for path in Path(folder).iterdir()) == rows
         return time.perf_counter() - start
 
-    return against_floor(name, {"type": "files", "path": folder}, rows, floor)
+    with tempfile.TemporaryDirectory() as folder:
+        for number, table in enumerate(tables):
+            write(table, Path(folder, f"{number}.{extension}"))
+        name = f"file source, {len(tables)} {shape} {extension} files of {len(tables[0]):,} rows"
+        return against_floor(name, {"type": "files", "path": folder}, rows, floor, **settings)
 
 
 def decode_json(values):
