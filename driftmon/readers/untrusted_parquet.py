@@ -45,7 +45,7 @@ _MOST_FOOTER_BYTES = 8 << 20
 _ITEM_COST = 512
 _USUAL_ITEMS = 256
 _FEW_VALUES = 1 << 12
-_SHORT_PAGE_BYTES = 1 << 15
+_MOST_GROWTH, _MOST_WRITTEN_OUT = 256, 64 << 20
 
 
 def read_parquet(body: Bytes, budget: Budget) -> Iterator[pa.RecordBatch]:
@@ -140,10 +140,13 @@ def _charge_columns(
     pages["width"] = [schema.length for schema in schemas]
     size, values = add_up_pages(codes_of(body), chunks, pages, limits.DECODED_BYTES)
     budget.spend(size=size, values=values)
-    return [_charge_column(schema, found, budget) for schema, found in zip(schemas, pages, strict=True)]
+    texts = sum(schema.physical_type == "BYTE_ARRAY" for schema in schemas)
+    room = min(_MOST_GROWTH * len(body), _MOST_WRITTEN_OUT) // max(texts, 1)
+    return [_charge_column(schema, found, room, budget) for schema, found in zip(schemas, pages, strict=True)]
 
 
-def _charge_column(schema: pq.ColumnSchema, pages: np.void, budget: Budget) -> _Column:
+def _charge_column(schema: pq.ColumnSchema, pages: np.void, room: int, budget: Budget) -> _Column:
+    """`room` is what its repeats may take if they are written out by choice."""
     check_name(len(schema.path.encode()))
     check_nesting(schema.max_definition_level // 2)
     if schema.physical_type != "BYTE_ARRAY":
@@ -151,7 +154,7 @@ def _charge_column(schema: pq.ColumnSchema, pages: np.void, budget: Budget) -> _
     encodings, dictionaries = pages["encodings"], pages["dictionaries"]
     is_delta = encodings & (DELTA_LENGTH_BYTE_ARRAY | DELTA_BYTE_ARRAY)
     # Short repeats in a few rows are quicker to write out than to join as dictionaries.
-    is_slight = pages["values"] <= _FEW_VALUES and pages["longest"] <= _SHORT_PAGE_BYTES
+    is_slight = pages["values"] <= _FEW_VALUES and pages["values"] * pages["longest"] <= room
     is_worth_coding = dictionaries and (schema.max_repetition_level or not is_slight)
     if is_worth_coding and not is_delta and schema.logical_type.type in ("STRING", "NONE"):
         return _Column(True, 0)

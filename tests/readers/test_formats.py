@@ -17,7 +17,7 @@ from driftmon.errors import InputError, LimitError
 from driftmon.readers import media
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.files import find_files
-from tests.readers.hostile import damaged, sound_bodies
+from tests.readers.hostile import damaged, parquet_bytes, sound_bodies
 from tests.readers.reading import read_location, reader, values
 from tests.support.daemon import arrow_bytes
 
@@ -255,3 +255,15 @@ def test_a_growing_file_gives_each_row_once(tmp_path, content, most):
 def test_other_files_have_no_record_ends(tmp_path, content):
     (tmp_path / "data").write_bytes(content)
     assert reader().open(find_files(str(tmp_path))[0]).records_end(0, 100) is None
+
+
+@pytest.mark.parametrize(
+    ("columns", "rows", "size"), [(1, 4_000, 30_000), (1, 300, 30_000), (40, 1_000, 500)]
+)
+def test_a_small_parquet_body_of_long_repeats_takes_little_memory(columns, rows, size):
+    repeats = pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), ["x" * size])
+    table = pa.table({f"c{number}": repeats for number in range(columns)})
+    body = parquet_bytes(table, store_schema=False, write_statistics=False)
+    ((batch, _),) = reader().read_body(body, media.PARQUET)
+    assert (len(batch), batch["c0"][-1].as_py()) == (rows, "x" * size)
+    assert batch.get_total_buffer_size() < 1 << 20
