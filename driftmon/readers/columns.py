@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from driftmon.histograms.settings import Kind
 from driftmon.readers import arrays, durations, guessing, spellings
 from driftmon.readers.arrays import plain
-from driftmon.readers.dates import INSTANT, from_epoch, read_dates
+from driftmon.readers.dates import INSTANT, from_epoch, read_dates, with_nevers
 from driftmon.readers.memory import TEMPORAL_FORMS, Memory, Reading
 from driftmon.readers.numbers import exactly
 from driftmon.readers.readings import as_first_seen, is_as_known, typed_reading, with_spelling
@@ -116,8 +116,7 @@ class Columns:
             case "number" if kind != "text":
                 return self._read_numbers(name, text, piece, reading, kind, is_key)
             case "time" if kind in (None, "number") or reading.origin == "typed":
-                text = without(NO_NUMBER, plain(text))
-                return self._unless_turned(name, text, read_dates(text).instants.view(INSTANT), piece)
+                return self._read_times(name, without(NO_NUMBER, plain(text)), piece, bool(kind or is_key))
             case "clock":
                 text = without(NO_NUMBER, plain(text))  # or an empty field would be midnight
                 stamps = read_dates(pc.binary_join_element_wise("1970-01-01", text, " ")).instants
@@ -131,6 +130,15 @@ class Columns:
             case "words" if is_csv and kind is None:
                 return guessing.as_measurements(text)
         return None
+
+    def _read_times(self, name: str, text: pa.Array, piece: Piece, needs_values: bool) -> pa.Array | None:
+        times = read_dates(text).instants.view(INSTANT)
+        if self._has_turned(name, text, times, piece):
+            return None
+        if not needs_values:  # 9999-12-31 is not missing in Arrow and Parquet.
+            times = with_nevers(text, times)
+        self._strays.note(name, text, times, piece)
+        return times
 
     def _read_durations(self, name: str, text: pa.Array, piece: Piece, reading: Reading) -> pa.Array | None:
         seconds = durations.read_seconds(text)
@@ -188,12 +196,15 @@ class Columns:
 
     def _unless_turned(self, name: str, text: pa.Array, values: pa.Array, piece: Piece) -> pa.Array | None:
         """The values, with stray words as missing; or None if the column has turned into text."""
-        if piece.may_split and (rows := find_turns(text, values)):
-            raise TurnsWithin(rows)
-        if self._strays.has_turned(name, text, values):
+        if self._has_turned(name, text, values, piece):
             return None
         self._strays.note(name, text, values, piece)
         return values
+
+    def _has_turned(self, name: str, text: pa.Array, values: pa.Array, piece: Piece) -> bool:
+        if piece.may_split and (rows := find_turns(text, values)):
+            raise TurnsWithin(rows)
+        return self._strays.has_turned(name, text, values)
 
 
 class TurnsWithin(Exception):

@@ -91,6 +91,15 @@ def read_dates(text: pa.Array, zone: str | None = None, day_first: bool | None =
     return Dates(pc.coalesce(instants.take(coded.indices), chosen), only_day, only_month, ambiguous)
 
 
+def with_nevers(text: pa.Array, instants: pa.Array) -> pa.Array:
+    """With some instant, in place of none, for each date in the year 1 or 9999."""
+    if instants.null_count == text.null_count:
+        return instants
+    unread = null_where(instants.is_valid(), text)
+    moved = pc.replace_substring_regex(unread, "0001|9999", "2000", max_replacements=1)
+    return pc.coalesce(instants, read_dates(moved).instants.view(instants.type))
+
+
 def read_formatted(text: pa.Array, pattern: str, zone: str | None) -> pa.Array:
     """Read dates by a `strptime` pattern."""
     coded = pc.utf8_trim_whitespace(text).dictionary_encode()

@@ -11,7 +11,7 @@ from driftmon.errors import InputError
 from driftmon.readers.errors import AmbiguousError
 from driftmon.readers.media import CSV, JSON_LINES
 from driftmon.times import HOUR, from_datetime
-from tests.readers.reading import instant, read_location, reader, times
+from tests.readers.reading import instant, read_location, reader, times, values
 
 MOMENT = instant("2024-03-13 23:30:00")
 
@@ -169,3 +169,12 @@ def test_a_missing_time_column_lists_near_names(read):
 def test_versions_and_addresses_are_not_dates(read):
     (rows,) = read("version,address\n1.2.10,10.1.20.12\n1.3.11,10.1.20.13\n")
     assert rows.batch.schema.types == [pa.string()] * 2
+
+
+@pytest.mark.parametrize("never", ["9999-12-31", "0001-01-01T00:00:00Z", "31/12/9999 23:59:59.9999"])
+def test_a_date_that_means_never_is_no_more_missing_in_text_than_in_parquet(never):
+    body = table(*["2024-03-13"] * 5, never, "", "99/99/9999").encode()
+    read = values(reader().read_body(body, CSV))["t"]
+    assert [value is None for value in read] == [False] * 6 + [True] * 2
+    measured = values(reader(columns={"t": {"kind": "number"}}).read_body(body, CSV))["t"]
+    assert measured[5] is None
