@@ -123,7 +123,7 @@ class KafkaSource:
                 yield self._name(partition), run
 
         undecodable: list[tuple[Message, str]] = []
-        rows = self._decoder.decode(runs(), lambda bad, error: undecodable.append((bad, cause_of(error))))
+        rows = self._decoder.decode(runs(), lambda bad, cause: undecodable.append((bad, cause)))
         with closing(rows):
             self._commit(rows, positions)
         for message, cause in undecodable:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from functools import partial
 from operator import call
+from typing import NamedTuple
 
 from driftmon.readers import media
 from driftmon.readers.ahead import run_ahead
@@ -11,7 +12,7 @@ from driftmon.readers.reader import Reader
 from driftmon.readers.rows import Rows
 from driftmon.sources.avro import FRAME_BYTES, AvroDecoder
 from driftmon.sources.settings import KafkaSettings
-from driftmon.sources.sifting import sift
+from driftmon.sources.sifting import cause_of, sift
 from driftmon.sources.topic import Message
 
 Run = tuple[str, Sequence[Message]]
@@ -21,6 +22,15 @@ _JOB_BYTES = 1 << 20
 _MEDIA_TYPES = {"json": media.JSON, "csv": media.CSV, "arrow": media.ARROW, "parquet": media.PARQUET}
 
 
+class _Decoded(NamedTuple):
+    name: str
+    messages: Sequence[Message]
+    memory: object
+    """The reader's, before it read them."""
+    parts: list[list[Rows]]
+    refused: list[tuple[Message, str]]
+
+
 class MessageDecoder:
     def __init__(self, settings: KafkaSettings, reader: Reader) -> None:
         self._format = settings.format
@@ -28,17 +38,25 @@ class MessageDecoder:
         self._avro = AvroDecoder(settings.schema_registry) if settings.schema_registry else None
 
     def decode(
-        self, runs: Iterable[Run], refuse: Callable[[Message, Exception], None]
+        self, runs: Iterable[Run], refuse: Callable[[Message, str], None]
     ) -> Generator[tuple[str, Rows], None, None]:
-        """Each partition's rows, in order. `refuse` may be called from another thread."""
-
-        def read(name: str, messages: Sequence[Message]) -> list[tuple[str, Rows]]:
-            return [(name, rows) for part in sift(messages, self._read, refuse) for rows in part]
-
-        jobs = (partial(read, *run) for run in _gathered(runs))
+        """Each partition's rows, in order."""
+        jobs = (partial(self._decode, *run) for run in _gathered(runs))
+        is_alone = not self._reader.memory
         # Decoding Avro never leaves the GIL.
-        for result in map(call, jobs) if self._avro else run_ahead(jobs, first_alone=False):
-            yield from result
+        for decoded in map(call, jobs) if self._avro else run_ahead(jobs, first_alone=is_alone):
+            # Jobs that meet a new column at once may each read it in their own way.
+            if decoded.memory is not self._reader.memory and not (is_alone or self._avro):
+                decoded = self._decode(decoded.name, decoded.messages)
+            is_alone = False
+            for message, cause in decoded.refused:
+                refuse(message, cause)
+            yield from ((decoded.name, rows) for part in decoded.parts for rows in part)
+
+    def _decode(self, name: str, messages: Sequence[Message]) -> _Decoded:
+        memory, refused = self._reader.memory, []
+        parts = sift(messages, self._read, lambda bad, error: refused.append((bad, cause_of(error))))
+        return _Decoded(name, messages, memory, parts, refused)
 
     def _read(self, messages: Sequence[Message]) -> list[Rows]:
         # A tombstone has no value: it deletes a key, and is no row.

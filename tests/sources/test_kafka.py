@@ -10,16 +10,20 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
+from unittest.mock import MagicMock
 
 import pyarrow as pa
 import pytest
 from pydantic import ValidationError
 
 from driftmon.errors import ConfigError, InputError, StoreError
+from driftmon.readers.conversion import Conversion
+from driftmon.sources.messages import MessageDecoder
 from driftmon.sources.opening import check_source
 from driftmon.sources.settings import KafkaSettings
 from driftmon.sources.source import UNREAD, SourceError
 from tests.readers.hostile import parquet_bytes
+from tests.readers.reading import reader
 from tests.sources.harness import Recorder, json_line, open_with
 from tests.support.daemon import arrow_bytes, free_port, wait_for
 from tests.support.kafka import MockCluster
@@ -408,3 +412,23 @@ def test_without_the_extra_the_message_says_what_to_install(monkeypatch):
     monkeypatch.setattr("driftmon.sources.opening.find_spec", lambda name: None)
     with pytest.raises(ConfigError, match="`kafka` extra"):
         open_with(KafkaSettings(type="kafka", brokers="127.0.0.1:1", topic="orders"), Recorder())
+
+
+@pytest.mark.parametrize("is_first_column", [True, False])
+def test_partitions_that_meet_a_column_at_once_read_it_alike(is_first_column, monkeypatch):
+    using, meeting, settle = reader(), threading.Barrier(2), Conversion.settle
+    if not is_first_column:
+        using.read_records([{"id": 1}])
+
+    def settle_together(conversion):
+        with suppress(threading.BrokenBarrierError):
+            meeting.wait(0.3)
+        settle(conversion)
+
+    monkeypatch.setattr(Conversion, "settle", settle_together)
+    runs = [(code, [MagicMock(value=f"id,zip\n1,{code}\n".encode)]) for code in ("01234", "90210")]
+    decoder = MessageDecoder(
+        KafkaSettings(type="kafka", brokers="127.0.0.1:1", topic="t", format="csv"), using
+    )
+    first, second = (rows.batch["zip"][0].as_py() for _, rows in decoder.decode(runs, pytest.fail))
+    assert (first, second) in [("01234", "90210"), (1234, 90210)]
