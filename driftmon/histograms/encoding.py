@@ -24,6 +24,7 @@ from driftmon.histograms.joints import FIRST_AXIS, SECOND_AXIS
 from driftmon.histograms.layout import FORMS, KNOWN_LAYOUTS, Layout, Origin, Slot, layout_of
 from driftmon.histograms.loss import is_sound_loss
 from driftmon.histograms.plan import Plan, plan_from_text
+from driftmon.histograms.selection import without_presence
 from driftmon.histograms.unpacking import MOST_VALUES, check_records
 from driftmon.histograms.workspace import workspace
 from driftmon.settings import TimeZone
@@ -71,10 +72,13 @@ class Contents(NamedTuple):
     panes: Mapping[int, Counts]
 
 
-def encode(contents: Contents) -> bytes:
+def encode(contents: Contents, version: int = VERSION) -> bytes:
+    panes = contents.panes
+    if version == 1:
+        panes = {start: without_presence(counts) for start, counts in panes.items()}
     layouts: dict[Layout, int] = {}
     parts, sizes, packed = [], [], []
-    for start, segment, counts in _walk(contents.panes):
+    for start, segment, counts in _walk(panes):
         sums = [(total, str(amount)) for total, amount in counts.sums.items()]
         parts.append((start, segment, counts.rows, layouts.setdefault(counts.layout, len(layouts)), sums))
         sizes.append(counts.records.sizes)
@@ -90,7 +94,7 @@ def encode(contents: Contents) -> bytes:
     body = np.concatenate(pieces, out=np.frombuffer(pa.allocate_buffer(body_size), np.uint8))
     rest = struct.pack("<QQ", len(index), body_size), pa.compress(body, "zstd", asbytes=True)
     checksum = zlib.crc32(rest[1], zlib.crc32(rest[0]))
-    return b"".join([MAGIC, struct.pack("<HI", VERSION, checksum), *rest])
+    return b"".join([MAGIC, struct.pack("<HI", version, checksum), *rest])
 
 
 def _walk(panes: Mapping[int, Counts]) -> Iterator[tuple[int | None, tuple[str, str] | None, Counts]]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from driftmon.errors import InputError, MismatchError
 from driftmon.histograms.accumulator import UNDATED, Accumulator, Chunk
 from driftmon.histograms.counts import EMPTY, Counts, merge
-from driftmon.histograms.encoding import Contents, decode, encode
+from driftmon.histograms.encoding import VERSION, Contents, decode, encode
 from driftmon.histograms.frames import batches_of
 from driftmon.histograms.grid import Grid
 from driftmon.histograms.histogram import Integers
@@ -176,8 +176,9 @@ class PanedProfile:
     def __repr__(self) -> str:
         return f"<PanedProfile of {self.rows:,} rows in {len(self.panes):,} panes>"
 
-    def to_bytes(self) -> bytes:
-        return encode(Contents(self._plan, self.grid, self._accumulator.settle()))
+    def to_bytes(self, newest_version: int = VERSION) -> bytes:
+        contents = Contents(self._plan, self.grid, self._accumulator.settle())
+        return encode(contents, min(newest_version, VERSION))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "PanedProfile":

@@ -14,6 +14,7 @@ from driftmon.histograms.counts import (
     copy_records,
     pair_segments,
 )
+from driftmon.histograms.histogram import HOLDS_TIMES
 from driftmon.histograms.layout import Origin, Slot, layout_of
 from driftmon.histograms.plan import Plan
 from driftmon.histograms.settings import ModelSettings, Rule
@@ -59,6 +60,21 @@ def replace_columns(
         for by in {**counts.segments, **other.segments}
     }
     return Counts(counts.rows, layout_of(origins | taken, slots), records, sums, segments)
+
+
+def without_presence(counts: Counts) -> Counts:
+    """As format version 1 holds them: with times skipped whole."""
+    times = {name for role, _, (name, *_) in counts.layout.slots if role == "presence"}
+    origins = {
+        name: origin._replace(skipped=HOLDS_TIMES) if name in times else origin
+        for name, origin in counts.layout.origins.items()
+    }
+    slots, records = _pick((counts, lambda slot: slot.role != "presence"))
+    segments = {
+        by: {name: without_presence(segment) for name, segment in segments.items()}
+        for by, segments in counts.segments.items()
+    }
+    return Counts(counts.rows, layout_of(origins, slots), records, counts.sums, segments)
 
 
 def _changed_rules(counts: Counts, old: Plan, new: Plan) -> dict[str, tuple[Rule, Rule]]:

@@ -47,7 +47,7 @@ class Destination:
         headers = {"Content-Type": PROFILE_TYPE, "Idempotency-Key": key}
         try:
             if adapted.rows:
-                self._call("POST", "profiles", adapted.to_bytes(), headers)
+                self._call("POST", "profiles", adapted.to_bytes(recipe.profile_version), headers)
         except RemoteError as error:
             if error.status not in _FINAL_REFUSALS:
                 raise

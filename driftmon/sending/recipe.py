@@ -3,6 +3,7 @@
 from pydantic import ConfigDict, Field
 
 from driftmon.config import MonitorConfig
+from driftmon.histograms.encoding import VERSION
 from driftmon.histograms.grid import Grid
 from driftmon.histograms.panes import PanedProfile
 from driftmon.histograms.settings import CountingSettings
@@ -22,12 +23,18 @@ class Recipe(Settings):
     input: InputSettings = Field(default_factory=InputSettings)
     every: Span = HOUR
     timezone: TimeZone = "UTC"
+    profile_version: int = 1
+    """The newest format that the daemon reads."""
 
     @classmethod
     def of(cls, monitor: MonitorConfig) -> "Recipe":
         reading = InputSettings(**{key: getattr(monitor, key) for key in InputSettings.model_fields})
         return cls.model_construct(
-            counting=monitor.counting(), input=reading, every=monitor.pane, timezone=monitor.zone
+            counting=monitor.counting(),
+            input=reading,
+            every=monitor.pane,
+            timezone=monitor.zone,
+            profile_version=VERSION,
         )
 
     @property

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import logging
 import signal
 import socket
@@ -17,6 +18,7 @@ import pytest
 
 from driftmon import Profile
 from driftmon.client import Client
+from driftmon.histograms.histogram import HOLDS_TIMES, SkippedColumn
 from driftmon.remote import RemoteError, call
 from driftmon.sending import counter, destination, outbox
 from driftmon.sending.destination import persist
@@ -28,6 +30,7 @@ MONITORS = {
     "threads": {},
     "bad": {},
     "lost": {},
+    "older": {"segments": ["shop"]},
     "children": {},
     "read": {"read": {"rename": {"amt": "amount"}}, "where": {"version": "v2"}, "time_column": "at"},
     "large": {"where": {"version": "v2"}},
@@ -271,3 +274,28 @@ def test_persisting_logs_only_the_first_failure(caplog):
 
     assert persist(attempt, 60, logging.getLogger("sink")) == "sent"
     assert caplog.text.count("no monitor 'typo'") == 1
+
+
+def test_a_daemon_is_sent_the_newest_format_that_it_reads(shared, monkeypatch):
+    posted = []
+
+    def call_older_daemon(url, method, path, body, *arguments):
+        answer = json.loads(call(url, method, path, body, *arguments))
+        answer.pop("profile_version", None)
+        posted.extend([body] if body else [])
+        return json.dumps(answer)
+
+    row = {"x": 1, "shop": "a", "shipped": datetime(2026, 1, 5)}
+    with Client("older", shared.url, interval=NEVER) as client:
+        client.log(row)
+        assert client.flush()
+        assert received(shared, "older").columns["shipped"].missing == 0
+        monkeypatch.setattr(destination, "call", call_older_daemon)
+        client.log(row)
+    (body,) = posted
+    assert body[6:8] == b"\x01\x00"
+    profile = Profile.from_bytes(body)
+    for part in profile, profile.segments["shop"]["a"]:
+        assert part.columns["shipped"] == SkippedColumn(HOLDS_TIMES)
+        assert {slot.role for slot in part.counts.layout.slots} == {"column"}
+    assert values(received(shared, "older"), "x") == {1: 2}
