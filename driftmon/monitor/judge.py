@@ -8,6 +8,7 @@ from driftmon.drift.breakage import rests_on_range, signs_of_breakage
 from driftmon.drift.check import Check, Subject
 from driftmon.drift.report import Report
 from driftmon.drift.score import score
+from driftmon.drift.skipping import reason_to_skip
 from driftmon.histograms.grid import Grid
 from driftmon.histograms.profile import Profile
 from driftmon.monitor.alerts import Alerts, Raised
@@ -114,7 +115,7 @@ class Judge:
         self._record_faults(window, verdict)
         if self._windows.span:
             self._newcomers.notice(verdict.reference, current)
-        self._lesson = lambda: self._learn(window, verdict, present)
+        self._lesson = lambda: self._learn(window, verdict, current)
         return events
 
     def unscored(self, window: Interval) -> Report:
@@ -160,12 +161,24 @@ class Judge:
                 learned = subject if subject.measure in LEARNED_MEASURES else subject._replace(measure="js")
                 if learned in usual or subject.measure == "schema":
                     return False
+            elif self._lacks_range(subject, reference.profile, current):
+                return True
             return bool(self._windows.span or learning) and needs_reference(subject, self._settings)
 
         trial = Trial(
             self._settings, current, self.ranges, is_warming_up, self.alerts.easing(window.end, usual)
         )
         return trial.run(reference, {column for column, past in pasts.items() if past.onset is not None})
+
+    def _lacks_range(self, subject: Subject, reference: Profile, current: Profile) -> bool:
+        """Whether a fixed reference taught ranges, but none for this share of missing times or counters."""
+        usual, name = self.ranges.usual, subject.column
+        if subject.measure not in ("js", "missing") or subject._replace(measure="js") in usual:
+            return False
+        if not usual or (self._file and not self._file.counted.panes) or name not in current.columns:
+            return False
+        sides = reference.columns.get(name), current.columns[name]
+        return bool(reason_to_skip(name, *sides, self._settings.may_skip(name)))
 
     def _record_faults(self, window: Interval, verdict: Verdict) -> None:
         moving = bool(self._windows.span)
@@ -193,19 +206,20 @@ class Judge:
 
         return self.alerts.withdraw(has_vanished, window.end, "No longer there to be checked.")
 
-    def _learn(self, window: Interval, verdict: Verdict, present: Collection[str]) -> None:
+    def _learn(self, window: Interval, verdict: Verdict, current: Profile) -> None:
         if self._learned_until is not None and window.start < self._learned_until:
             return
         self._learned_until, self._judged = window.end, self._judged + 1
         if not self._windows.span:
-            return  # Learned from live scores, a skew that is there from the first day would become usual.
+            self._fill_in_ranges(verdict, current)
+            return
         # Ordinary values fall far outside the range of a window or two, and would long excuse sentinels.
         signs = [
             sign
             for sign in verdict.signs
             if not (sign.subject.column in self._newcomers and rests_on_range(sign, verdict.reference))
         ]
-        self._newcomers.age(present)
+        self._newcomers.age(current.with_values())
         checks = [check for check in (*verdict.report.checks, *signs) if self._is_learned(check.subject)]
         samples = {check.subject: sample_of(check) for check in checks}
         frozen = list(filter(self.concerning(verdict.drifted), samples)) if verdict.drifted else []
@@ -213,6 +227,18 @@ class Judge:
             del samples[subject]
         self.ranges.touch(frozen)
         self.ranges.learn(samples)
+
+    def _fill_in_ranges(self, verdict: Verdict, current: Profile) -> None:
+        """No others: learned from live scores, a skew that is there from the first day would become usual."""
+        samples = {
+            check.subject: sample_of(check)
+            for check in (*verdict.report.checks, *verdict.signs)
+            if check.subject.column not in verdict.drifted
+            and self._lacks_range(check.subject, verdict.reference, current)
+        }
+        if samples:
+            self.ranges.touch(self.ranges.usual)
+            self.ranges.learn(samples)
 
     def _is_learned(self, subject: Subject) -> bool:
         return subject.measure in LEARNED_MEASURES and needs_reference(subject, self._settings)

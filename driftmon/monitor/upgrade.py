@@ -1,6 +1,6 @@
 """Usual ranges for state from before the missing values of times and counters were watched.
 
-A moving reference warms such a column up. A fixed one learns only once, and would hold it to no range at all.
+A moving reference warms such a column up. So would a fixed one, but mostly it can tell at once.
 """
 
 from driftmon.drift.check import Subject

@@ -8,16 +8,17 @@ import pyarrow.csv
 import pytest
 
 from driftmon.drift.check import Subject
+from driftmon.histograms.panes import PanedProfile
 from driftmon.monitor.ranges import Ranges
 from driftmon.times import HOUR, SECOND
 from tests.monitor.feed import MONDAY, Feed
 from tests.support.daemon import run_cli
 
 
-def pane(feed, missing=0.02, rows=500, arrow_type="timestamp[s]"):
+def pane(feed, missing=0.02, rows=500, arrow_type="timestamp[s]", **more):
     seconds = feed.now // SECOND + np.arange(rows)
     times = pa.array(seconds, pa.type_for_alias(arrow_type), mask=feed.rng.random(rows) < missing)
-    return feed.pane(feed.table(rows, shipped_at=times))
+    return feed.pane(feed.table(rows, shipped_at=times, **more))
 
 
 def warm_feed(**shape):
@@ -82,3 +83,33 @@ def test_replay_alerts_on_other_times_and_not_on_the_time_column(tmp_path):
     assert not any(report["alerts"] for report in earlier)
     assert [alert["column"] for alert in last["alerts"]] == ["shipped"]
     assert "`time_column`" in last["columns"]["at"]["reason"]
+
+
+def restless_panes(feed, count, **shape):
+    return set().union(*(pane(feed, (0.1, 0.4, 0.25)[hour % 3], **shape) for hour in range(count)))
+
+
+def test_times_that_a_fixed_reference_did_not_count_warm_up_once_accepted(monkeypatch):
+    feed = Feed(reference={"type": "first"})
+    count = feed.count
+    with monkeypatch.context() as patch:
+        patch.setattr(feed, "count", lambda *rows: PanedProfile.from_bytes(count(*rows).to_bytes(1)))
+        restless_panes(feed, 30)
+    assert restless_panes(feed, 1) == set()
+    feed.monitor.accept(feed.now, ["shipped_at"])
+    assert restless_panes(feed, 8) == set()
+    feed.restart()
+    assert restless_panes(feed, 16) == set()
+    assert pane(feed, 1) == {"shipped_at"}
+
+
+def test_segments_that_a_fixed_reference_has_no_range_for_warm_up():
+    feed = Feed(reference={"type": "first"}, segments=["shop"])
+    shape = {"arrow_type": "int64", "rows": 2_000, "shop": ["a", "b"] * 1_000}
+    restless_panes(feed, 30, **shape)
+    Ranges(feed.storage, 60).replace(
+        lambda subject: subject.column == "shipped_at" and subject.segment_by, {}
+    )
+    feed.restart()
+    assert restless_panes(feed, 24, **shape) == set()
+    assert len(pane(feed, 1, **shape)) == 3
