@@ -71,7 +71,7 @@ def _first_result(queue: deque[_Queued[_Result]]) -> _Result:
 
 
 def one_ahead(items: Iterator[_Result]) -> Iterator[_Result]:
-    """Each item is made on another thread while the caller works on the one before. None may be None."""
+    """Each item, up to any None, is made on another thread while the caller works on the one before."""
     with ThreadPoolExecutor(1, "decode") as pool:
         coming = pool.submit(next, items, None)
         while (item := coming.result()) is not None:

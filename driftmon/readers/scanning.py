@@ -1,4 +1,4 @@
-"""Searches of text that Python's own would make several times slower, and with the GIL held."""
+"""Searches of bytes that leave the GIL, and are several times quicker than Python's own."""
 
 from typing import Any
 

@@ -61,7 +61,7 @@ class KafkaSource:
         else:
             batch = self._held = Batch()
             gulps = self._topic.fetch(batch)
-            with suppress(InputError):
+            with suppress(InputError):  # What has been fetched by then is sifted below.
                 if first := next(gulps, None):
                     self._count(chain([first], gulps))
                 batch.messages = []

@@ -117,9 +117,10 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [counting, input, every, timezone]
+                required: [counting, input, every, timezone, profile_version]
                 properties:
                   counting: {type: object, description: "columns, segments, pairs and model"}
+                  profile_version: {type: integer, description: The newest profile format that the daemon reads}
                   input: {type: object, description: "read, where and time_column"}
                   every: {type: string, examples: [5m]}
                   timezone: {type: string}
