@@ -30,9 +30,9 @@ def checked_kernel(function: _Function) -> _Function:
     return kernel(function, boundscheck=True)
 
 
-def brief_kernel(function: _Function) -> _Function:
-    """A checked kernel that keeps the GIL, since getting it back would take longer than its work."""
-    return kernel(function, boundscheck=True, nogil=False)
+def brief_kernel(function: _Function, **options: Any) -> _Function:
+    """A kernel that keeps the GIL, since getting it back would take longer than its work."""
+    return kernel(function, nogil=False, **options)
 
 
 def subkernel(function: _Function, **options: Any) -> _Function:

@@ -88,7 +88,8 @@ def first_true(mask: pa.Array) -> int | None:
 
 
 def single_batch(table: pa.Table) -> pa.RecordBatch:
-    batches = table.combine_chunks().to_batches()
+    if len(batches := table.to_batches()) > 1:
+        batches = table.combine_chunks().to_batches()
     return batches[0] if batches else pa.RecordBatch.from_pylist([], table.schema)
 
 

@@ -65,10 +65,11 @@ class Conversion:
         absent = {name.casefold(): name for name in sorted(known.difference(header))}
         return [name if name in known else absent.pop(name.casefold(), name) for name in header]
 
-    def has_read(self, original: str) -> bool:
-        """Whether a column's type is settled, or of no account."""
-        role = self.roles.of(original)
-        return not role.is_needed or role.is_time or self._columns.reading(role.name) is not None
+    def has_read(self, header: Sequence[str]) -> bool:
+        """Whether each column's type is settled, or of no account."""
+        settled = self._memory.readings
+        unsettled = (role for role in map(self.roles.of, header) if role.name not in settled)
+        return all(not role.is_needed or role.is_time for role in unsettled)
 
     def text_type(self, original: str) -> pa.DataType | None:
         """The type to decode a column of CSV as; None if it need not be decoded."""

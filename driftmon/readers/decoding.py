@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from driftmon.errors import InputError
 from driftmon.readers import arrow_ipc, quoting, streams
+from driftmon.readers.ahead import jobs_ahead
 from driftmon.readers.budget import Budget
 from driftmon.readers.chunks import Chunk, last_line_end, split_records, whole_records
 from driftmon.readers.conversion import Conversion
@@ -31,7 +32,8 @@ class Decoder:
     def __init__(self, settings: ReadSettings) -> None:
         self._settings = settings
         self._json = JsonDecoder()
-        self._last: tuple[bytes, Layout | None] = (b"", None)
+        self._recent: list[tuple[bytes, Layout]] = []
+        """Heads and their layouts, the latest first: each thread asks twice about its file."""
 
     def file(
         self,
@@ -131,11 +133,12 @@ class Decoder:
 
     def _layout(self, head: bytes, conversion: Conversion) -> Layout | None:
         """Files and requests mostly repeat the last header, and working it out costs thousands of rows."""
-        last_head, layout = self._last
-        if head is not last_head or layout is None:
-            layout = layout and layout_like(layout, head, self._settings)
-            layout = layout or detect_layout(head, self._settings, conversion.known_names())
-        self._last = head, layout
+        recent = self._recent
+        if layout := next((layout for seen, layout in recent if seen is head), None):
+            return layout
+        layout = layout_like(recent[0][1], head, self._settings) if recent else None
+        if layout := layout or detect_layout(head, self._settings, conversion.known_names()):
+            self._recent = [(head, layout), *recent[: jobs_ahead()]]
         return layout
 
 

@@ -51,8 +51,7 @@ class DelimitedDecoder:
         # The types are looked up as each job is made, on the thread that learns them.
         style = self._conversion.style
         jobs = (partial(self._attempt, chunk, self._types(), style.decimal) for chunk in chunks)
-        is_known = all(map(self._conversion.has_read, self._names))
-        for chunk, decimal, piece in run_ahead(jobs, first_alone=not is_known):
+        for chunk, decimal, piece in run_ahead(jobs, first_alone=not self._conversion.has_read(self._names)):
             if decimal != style.decimal:  # An earlier chunk has shown it meanwhile.
                 piece = self._decode(chunk, self._types(), style.decimal)
             if budget is not None:
@@ -206,8 +205,10 @@ def _is_empty_or(column: pa.Array, word: str) -> pa.Array:
     return map_values(column, lambda text: pc.is_in(pc.utf8_trim_whitespace(text), pa.array(["", word])))
 
 
-def _distinct(names: Iterable[str]) -> list[str]:
+def _distinct(names: list[str]) -> list[str]:
     """Unnamed columns are named by their position, and repeated names are numbered."""
+    if all(names) and len(set(names)) == len(names):
+        return names
     seen: Counter[str] = Counter()
     distinct = []
     for position, heading in enumerate(names, 1):

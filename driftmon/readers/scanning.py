@@ -1,4 +1,4 @@
-"""Searches of bytes that leave the GIL, and are several times quicker than Python's own."""
+"""Searches of bytes that are several times quicker than Python's own."""
 
 from typing import Any
 
@@ -6,12 +6,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from driftmon.histograms.kernel import kernel
+from driftmon.histograms.kernel import brief_kernel
 from driftmon.readers.media import Bytes
 
 CACHED_BYTES = 512 << 10
 """As much as stays in the processor's cache."""
 _BLOCK_BYTES = 1 << 12
+_BYTES_WORTH_NUMPY = 1 << 16
 
 
 def codes_of(data: Bytes | pa.Buffer) -> NDArray[np.uint8]:
@@ -20,7 +21,7 @@ def codes_of(data: Bytes | pa.Buffer) -> NDArray[np.uint8]:
 
 
 def count_byte(data: Bytes, byte: bytes) -> int:
-    if len(data) < _BLOCK_BYTES:
+    if len(data) < _BYTES_WORTH_NUMPY:
         return bytes(data).count(byte)
     codes = codes_of(data)
     blocks = (codes[start : start + CACHED_BYTES] for start in range(0, len(codes), CACHED_BYTES))
@@ -32,7 +33,7 @@ def has_pair(data: Bytes, first: bytes, lowest: bytes, highest: bytes) -> bool:
     return _has_pair(codes_of(data), *np.frombuffer(first + lowest + highest, np.uint8))
 
 
-@kernel
+@brief_kernel
 def _has_pair(codes: Any, first: np.uint8, lowest: np.uint8, highest: np.uint8) -> bool:
     # A loop is vectorised only if it has no way out.
     for start in range(0, len(codes), _BLOCK_BYTES):

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from driftmon.readers.arrays import count_present, map_values, null_where, plain, spread_sample, text_array
-from driftmon.readers.tidiness import find_spelled
+from driftmon.readers.tidiness import quickly_nulled
 
 NO_TEXT = ("", "NULL", "null", "\\N", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>")
 """Missing in any column. `NA` and `None` are not: they are also Namibia and a common category."""
@@ -93,8 +92,8 @@ def _booleans(text: pa.Array) -> pa.Array:
 
 
 def _as_null(spellings: tuple[str, ...], neaten: Callable[[pa.Array], pa.Array], text: pa.Array) -> pa.Array:
-    if text.type == pa.string() and (found := find_spelled(text, spellings)) is not None:
-        return null_where(pa.array(found), text) if np.count_nonzero(found) else text
+    if text.type == pa.string() and (nulled := quickly_nulled(text, spellings)) is not None:
+        return nulled
     text = neaten(text)
     return null_where(pc.is_in(text, text_array(spellings)), text)
 

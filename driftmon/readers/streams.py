@@ -149,7 +149,7 @@ def text_format(head: bytes, name: str) -> Format:
 
 
 def _extension(name: str) -> str:
-    found = _EXTENSION.search(name)
+    found = _EXTENSION.search(name[-16:])
     return found[1].lower() if found else ""
 
 

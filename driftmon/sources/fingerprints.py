@@ -34,6 +34,7 @@ class Fingerprints:
         """The first bytes, decompressed."""
         self._stored = file.open() if self.is_compressed else content.stream
         self._digests: dict[int, str | None] = {}
+        self._heads: dict[int, list[str]] = {}
 
     def __enter__(self) -> "Fingerprints":
         return self
@@ -48,9 +49,11 @@ class Fingerprints:
 
     def heads(self, length: int | None = None) -> list[str]:
         """Digests of the first line, the first two, and so on, within the first `length` bytes."""
-        lines = self.start[:length].removesuffix(b"\n").split(b"\n", HEAD_LINES)[:HEAD_LINES]
-        sums = accumulate(lines, lambda crc, line: zlib.crc32(line.rstrip(b"\r"), crc + 1), initial=0)
-        return [f"{crc:x}" for crc in sums][1:]
+        if len(start := self.start[:length]) not in self._heads:
+            lines = start.removesuffix(b"\n").split(b"\n", HEAD_LINES)[:HEAD_LINES]
+            sums = accumulate(lines, lambda crc, line: zlib.crc32(line.rstrip(b"\r"), crc + 1), initial=0)
+            self._heads[len(start)] = [f"{crc:x}" for crc in sums][1:]
+        return self._heads[len(start)]
 
     def digest(self, length: int) -> str | None:
         """Of the first `length` bytes as they are stored; None if there are fewer."""

@@ -12,7 +12,7 @@ import pytest
 from driftmon.readers.quoting import in_quotes_at, records_end
 from driftmon.readers.scanning import has_pair
 from driftmon.readers.spellings import NO_TEXT, tidied
-from driftmon.readers.tidiness import find_spelled
+from driftmon.readers.tidiness import quickly_nulled
 
 
 @pytest.mark.parametrize("length", [0, 1, 2, 4_095, 4_096, 4_097, 8_193, 20_000])
@@ -53,7 +53,7 @@ def test_one_untidy_value_among_many_is_tidied(odd, place):
 
 def test_no_character_that_passes_for_tidy_is_space_or_combines():
     characters = [chr(code) for code in range(0x10000) if not 0xD800 <= code < 0xE000]
-    passing = [each for each in characters if find_spelled(pa.array([each]), ()) is not None]
+    passing = [each for each in characters if quickly_nulled(pa.array([each]), ()) is not None]
     assert {"é", "ж", "中"} <= set(passing)
     parts = (unicodedata.decomposition(each).split() for each in characters)
     followers = {chr(int(part[1], 16)) for part in parts if len(part) == 2 and part[0][0] != "<"}
