@@ -118,7 +118,7 @@ class Runner:
 
     @property
     def takes_uploads(self) -> bool:
-        return "http" in [each.type for each in self.setup.config.sources]
+        return any(isinstance(each, HttpSettings) for each in self.setup.config.sources)
 
     def upload(self, upload: Upload) -> Awaitable[bool]:
         return self._intake.submit(upload)

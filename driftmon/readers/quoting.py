@@ -29,9 +29,7 @@ def records_end(data: bytes | bytearray, delimiter: str) -> int:
 
 def is_in_quotes(data: bytes | bytearray, offset: int, delimiter: str) -> bool:
     last = data.rfind(b'"', 0, offset)
-    if last < 0 or (last > 0 and data[last - 1] not in f'{delimiter}"\r\n'.encode()):
-        return False
-    return bool(in_quotes_at(data, np.array([last + 1]), delimiter)[0])
+    return last >= 0 and bool(in_quotes_at(data, np.array([last + 1]), delimiter)[0])
 
 
 def in_quotes_at(data: bytes | bytearray, offsets: np.ndarray, delimiter: str) -> np.ndarray:
