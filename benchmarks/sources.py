@@ -1,6 +1,5 @@
 """Files and Kafka, counted and committed by the daemon's own parts, against only fetching and decoding."""
 
-import gc
 import tempfile
 import time
 from contextlib import closing, contextmanager
@@ -20,6 +19,7 @@ from benchmarks.serving import encode
 from driftmon.config import MonitorConfig
 from driftmon.daemon.feed import Feed
 from driftmon.daemon.keeper import Keeper
+from driftmon.daemon.main import tune_interpreter
 from driftmon.daemon.setup import Setup
 from driftmon.loading import reader_for
 from driftmon.readers import media
@@ -77,7 +77,7 @@ def against_floor(name, source, rows, floor, goal=">= 0.7", **settings):
     # One reader throughout, as in a running daemon: it works out the types of columns only once.
     count = partial(seconds_to_count, source, new_reader(**settings), rows, **settings)
     count()
-    gc.freeze()  # As the daemon does once its kernels are loaded.
+    tune_interpreter()  # As the daemon does. The floor runs under the same settings.
     ours, theirs = map(min, zip(*[(count(), floor()) for _ in range(REPEATS)], strict=True))
     detail = f"{rows / ours:,.0f} rows/s counted durably, {rows / theirs:,.0f} only fetched and decoded"
     return Ratio(name, theirs / ours, goal, detail)

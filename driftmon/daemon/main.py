@@ -38,9 +38,7 @@ def run(config_file: Path, on_ready: Callable[[Daemon], None] | None = None) -> 
         stack.enter_context(reloader.watching(daemon, config, guard))
 
         def announce() -> None:
-            gc.freeze()  # The compiler's objects live for ever, and walking them would stall every request.
-            gc.set_threshold(10_000)
-            sys.setswitchinterval(0.0005)  # A scrape waits this long for the GIL at each system call.
+            tune_interpreter()
             log.info("listening on %s, watching %s", url, ", ".join(daemon.runners))
             if on_ready:
                 on_ready(daemon)
@@ -50,3 +48,10 @@ def run(config_file: Path, on_ready: Callable[[Daemon], None] | None = None) -> 
             signal.signal(stop, lambda *_: log.info("stopping"))
         Server(guard, config.tls, announce).run([listener])
     log.info("stopped")
+
+
+def tune_interpreter() -> None:
+    """For once the kernels are loaded."""
+    gc.freeze()  # The compiler's objects live for ever, and walking them would stall every request.
+    gc.set_threshold(10_000)
+    sys.setswitchinterval(0.0005)  # A scrape waits this long for the GIL at each system call.

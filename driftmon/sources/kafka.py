@@ -2,18 +2,18 @@
 
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from itertools import chain
 
 from driftmon.errors import InputError
 from driftmon.readers.reader import Reader
 from driftmon.readers.rows import Rows
-from driftmon.sources.messages import MessageDecoder
+from driftmon.sources.messages import MessageDecoder, Refusal
 from driftmon.sources.settings import KafkaSettings
 from driftmon.sources.sifting import cause_of, sift
 from driftmon.sources.source import UNREAD, Sink, SourceError
-from driftmon.sources.topic import Batch, Message, Topic, by_partition
+from driftmon.sources.topic import Batch, Run, Topic
 
 _CLUSTER = "cluster"
 _QUOTED = re.compile(r"""(?<!\w)['"].*['"]|(?<!\w)['"].*""", re.DOTALL)  # An error may quote the message.
@@ -54,19 +54,17 @@ class KafkaSource:
         self._topic.close()
 
     def _take_batch(self) -> None:
-        if batch := self._held:
-            batch.messages = [
-                left for left in batch.messages if left.offset() >= self._offsets[left.partition()]
-            ]
-        else:
+        if not (batch := self._held):
             batch = self._held = Batch()
-            gulps = self._topic.fetch(batch)
+            runs = self._topic.fetch(batch)
             with suppress(InputError):  # What has been fetched by then is sifted below.
-                if first := next(gulps, None):
-                    self._count(chain([first], gulps))
-                batch.messages = []
+                if first := next(runs, None):
+                    self._count(chain([first], runs))
+                batch.runs = []
+        messages = chain.from_iterable(map(Run.singly, batch.runs))
+        uncounted = [one for one in messages if one.offsets[0] >= self._offsets[one.partition]]
         # A fault of the daemon's own in counting must not throw the whole topic away.
-        sift(batch.messages, lambda messages: self._count([messages]), self._skip, faults=InputError)
+        sift(uncounted, self._count, self._skip, faults=InputError)
         self._held = None
         for partition, end in batch.ends.items():
             # A transaction's marker takes an offset, so the end may lie past the last message.
@@ -113,25 +111,23 @@ class KafkaSource:
         self._sink.reject("expired_offsets", f"{self._name(partition)}: {problem}; going on from {first}")
         return first
 
-    def _count(self, gulps: Iterable[Sequence[Message]]) -> None:
-        """In one commit. Each gulp is decoded while the next ones arrive."""
+    def _count(self, runs: Iterable[Run]) -> None:
+        """In one commit. Each run is decoded while the next ones arrive."""
         positions: dict[str, str] = {}
 
-        def runs() -> Iterator[tuple[str, list[Message]]]:
-            for partition, run in chain.from_iterable(map(by_partition, gulps)):
-                positions.update(_position_after(run[-1]))
-                yield self._name(partition), run
+        def noted(run: Run) -> Run:
+            positions.update(_position_after(run))
+            return run
 
-        undecodable: list[tuple[Message, str]] = []
-        rows = self._decoder.decode(runs(), lambda bad, cause: undecodable.append((bad, cause)))
-        with closing(rows):
-            self._commit(rows, positions)
-        for message, cause in undecodable:
-            self._reject("undecodable", message, cause)
+        undecodable: list[Refusal] = []
+        with closing(self._decoder.decode(map(noted, runs), undecodable)) as decoded:
+            self._commit(((self._name(partition), rows) for partition, rows in decoded), positions)
+        for refusal in undecodable:
+            self._reject("undecodable", refusal)
 
-    def _skip(self, message: Message, error: Exception) -> None:
+    def _skip(self, message: Run, error: Exception) -> None:
         self._commit([], _position_after(message))
-        self._reject("uncountable", message, cause_of(error))
+        self._reject("uncountable", Refusal(message.partition, message.offsets[0], cause_of(error)))
 
     def _commit(self, rows: Iterable[tuple[str, Rows]], positions: Mapping[str, str]) -> None:
         self._sink.deliver(rows, positions)
@@ -140,9 +136,9 @@ class KafkaSource:
         self._behind.update(offsets)
         self._started.update(offsets)
 
-    def _reject(self, reason: str, message: Message, cause: str) -> None:
-        place = f"{self._name(message.partition())} offset {message.offset()}"
-        cause = _QUOTED.sub("'...'", cause)
+    def _reject(self, reason: str, refusal: Refusal) -> None:
+        place = f"{self._name(refusal.partition)} offset {refusal.offset}"
+        cause = _QUOTED.sub("'...'", refusal.cause)
         self._sink.reject(reason, f"skipped the message at {place}: {cause}")
 
     def _report(self, behind: set[int]) -> None:
@@ -157,5 +153,5 @@ class KafkaSource:
         return f"{self._settings.topic}[{partition}]"
 
 
-def _position_after(message: Message) -> dict[str, str]:
-    return {str(message.partition()): str(message.offset() + 1)}
+def _position_after(run: Run) -> dict[str, str]:
+    return {str(run.partition): str(run.offsets[-1] + 1)}

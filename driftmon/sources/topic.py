@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 import confluent_kafka
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
@@ -29,21 +29,28 @@ _silent = logging.Logger("librdkafka")  # Its lines may quote options; what matt
 _silent.addHandler(logging.NullHandler())
 
 
-class Message(Protocol):
-    def partition(self) -> int: ...
-    def offset(self) -> int: ...
-    def value(self) -> bytes | None: ...
-    def __len__(self) -> int: ...
+class Run(NamedTuple):
+    """Messages that follow each other in one partition."""
+
+    partition: int
+    offsets: list[int]
+    values: list[bytes | None]
+
+    def singly(self) -> Iterator["Run"]:
+        for offset, value in zip(self.offsets, self.values, strict=True):
+            yield Run(self.partition, [offset], [value])
 
 
-def by_partition(messages: Iterable[Any]) -> Iterator[tuple[int, list[Message]]]:
-    """Each run of messages of one partition."""
-    return ((partition, list(run)) for partition, run in groupby(messages, _Item.partition))
+def _runs_of(messages: Iterable[Any]) -> Iterator[Run]:
+    """The client's own objects are let go at once: later, freeing them costs as much as fetching them."""
+    for partition, group in groupby(messages, _Item.partition):
+        run = list(group)
+        yield Run(partition, list(map(_Item.offset, run)), list(map(_Item.value, run)))
 
 
 @dataclass
 class Batch:
-    messages: list[Message] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
     ends: dict[int, int] = field(default_factory=dict)
     """For each partition that was read to its end, where that was."""
     has_lost_place: bool = False
@@ -89,7 +96,7 @@ class Topic:
         with self._explained(SourceError, f"cannot read topic {self._name}"):
             self._consumer.assign([TopicPartition(self._name, *start) for start in offsets.items()])
 
-    def fetch(self, batch: Batch) -> Iterator[list[Message]]:
+    def fetch(self, batch: Batch) -> Iterator[Run]:
         """What has arrived, a gulp at a time, bounded in time and size. The batch keeps all of it."""
         deadline = time.monotonic() + _BATCH_SECONDS
         count = size = 0
@@ -98,13 +105,14 @@ class Topic:
             wanted = min(_GULP_MESSAGES, 1 + _GULP_BYTES * count // size) if size else 16
             gulp = self._consumer.consume(wanted, _GULP_SECONDS if count else _FIRST_GULP_SECONDS)
             count, size = count + len(gulp), size + sum(map(len, gulp))
-            if messages := self._sort(gulp, batch):
-                batch.messages += messages
-                yield messages
-            if len(gulp) < wanted:
+            is_drained, runs = len(gulp) < wanted, list(_runs_of(self._sort(gulp, batch)))
+            del gulp
+            batch.runs += runs
+            yield from runs
+            if is_drained:
                 break
 
-    def _sort(self, items: list[Any], batch: Batch) -> list[Message]:
+    def _sort(self, items: list[Any], batch: Batch) -> list[Any]:
         """The messages among the items; what the others tell goes into the batch."""
         errors = list(map(_Item.error, items))
         if not any(errors):

@@ -10,7 +10,6 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
-from unittest.mock import MagicMock
 
 import pyarrow as pa
 import pytest
@@ -22,6 +21,7 @@ from driftmon.sources.messages import MessageDecoder
 from driftmon.sources.opening import check_source
 from driftmon.sources.settings import KafkaSettings
 from driftmon.sources.source import UNREAD, SourceError
+from driftmon.sources.topic import Run
 from tests.readers.hostile import parquet_bytes
 from tests.readers.reading import reader
 from tests.sources.harness import Recorder, json_line, open_with
@@ -426,9 +426,9 @@ def test_partitions_that_meet_a_column_at_once_read_it_alike(is_first_column, mo
         settle(conversion)
 
     monkeypatch.setattr(Conversion, "settle", settle_together)
-    runs = [(code, [MagicMock(value=f"id,zip\n1,{code}\n".encode)]) for code in ("01234", "90210")]
+    runs = [Run(0, [0], [b"id,zip\n1,01234\n"]), Run(1, [0], [b"id,zip\n1,90210\n"])]
     decoder = MessageDecoder(
         KafkaSettings(type="kafka", brokers="127.0.0.1:1", topic="t", format="csv"), using
     )
-    first, second = (rows.batch["zip"][0].as_py() for _, rows in decoder.decode(runs, pytest.fail))
+    first, second = (rows.batch["zip"][0].as_py() for _, rows in decoder.decode(runs, []))
     assert (first, second) in [("01234", "90210"), (1234, 90210)]
