@@ -110,23 +110,19 @@ def instants_of(stamps: pa.Array, zone: str | None) -> pa.Array:
     """The instants of Arrow timestamps or dates. Those without a zone of their own are in `zone`."""
     if pa.types.is_date(stamps.type):
         stamps = stamps.cast(pa.timestamp("ms"), safe=False)
-    instants = stamps.view(pa.int64())
-    if not _is_in_range(instants, stamps.type.unit):
-        instants = from_epoch(instants, stamps.type.unit)
-    elif stamps.type.unit != "us":
-        counts, scale = instants.to_numpy(), _NANOSECONDS[stamps.type.unit]
-        instants = pa.array(counts // 1000 if scale == 1 else counts * (scale // 1000))
+    instants = from_epoch(stamps.view(pa.int64()), stamps.type.unit)
     return instants if stamps.type.tz else _localise(instants, zone)
 
 
 def from_epoch(counts: pa.Array, unit: str | None = None) -> pa.Array:
     """The instants of counts since 1970. With no unit, each one's size tells it."""
+    if (quick := _all_in_one_unit(counts, unit)) is not None:
+        return quick
     if not pa.types.is_integer(counts.type) or counts.type == pa.uint64():
         counts = counts.cast(pa.float64(), safe=False)
     missing = counts.is_null().to_numpy(zero_copy_only=False) if counts.null_count else False
     numbers = (counts.fill_null(0) if counts.null_count else counts).to_numpy()
-    size = np.abs(numbers.astype(np.float64))
-    scale = np.int64(_NANOSECONDS[unit]) if unit else 1000 ** (3 - np.digitize(size, [1e11, 1e14, 1e17]))
+    scale = np.int64(_NANOSECONDS[unit]) if unit else _nanoseconds_by_size(numbers)
     with np.errstate(all="ignore"):
         rough = numbers * (scale / 1000)
         unusable = missing | ~((rough >= _EARLIEST) & (rough < _LATEST))
@@ -137,11 +133,23 @@ def from_epoch(counts: pa.Array, unit: str | None = None) -> pa.Array:
     return pa.array(instants, pa.int64(), mask=unusable if unusable.any() else None)
 
 
-def _is_in_range(counts: pa.Array, unit: str) -> bool:
-    if counts.null_count or not len(counts):
-        return False
-    numbers, scale = counts.to_numpy(), _NANOSECONDS[unit]
-    return int(numbers.min()) * scale // 1000 >= _EARLIEST and int(numbers.max()) * scale // 1000 < _LATEST
+def _nanoseconds_by_size(numbers: np.ndarray) -> np.ndarray:
+    return np.asarray(1000 ** (3 - np.digitize(np.abs(numbers.astype(np.float64)), [1e11, 1e14, 1e17])))
+
+
+def _all_in_one_unit(counts: pa.Array, unit: str | None) -> pa.Array | None:
+    """The instants, if the least and the greatest count show that all are usable and scaled alike."""
+    if counts.type != pa.int64() or counts.null_count or not len(counts):
+        return None
+    numbers = counts.to_numpy()
+    least, greatest = int(numbers.min()), int(numbers.max())
+    scales = {_NANOSECONDS[unit]} if unit else set(_nanoseconds_by_size(np.array([least, greatest])).tolist())
+    scale = scales.pop()
+    if scales or (least < 0 and not unit):
+        return None
+    if least * scale // 1000 < _EARLIEST or greatest * scale // 1000 >= _LATEST:
+        return None
+    return counts if scale == 1000 else pa.array(numbers // 1000 if scale == 1 else numbers * (scale // 1000))
 
 
 def _localise(wall_times: pa.Array, zone: str | None) -> pa.Array:

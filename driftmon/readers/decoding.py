@@ -32,6 +32,7 @@ class Decoder:
     def __init__(self, settings: ReadSettings) -> None:
         self._settings = settings
         self._json = JsonDecoder()
+        self._repeats: dict[str, bool] = {}
         self._recent: list[tuple[bytes, Layout]] = []
         """Heads and their layouts, the latest first: each thread asks twice about its file."""
 
@@ -122,7 +123,7 @@ class Decoder:
             return arrow_ipc.joined(arrow_ipc.read_file(source))
         from driftmon.readers import parquet
 
-        return parquet.read_file(source, lambda name: conversion.roles.of(name).is_needed)
+        return parquet.read_file(source, lambda name: conversion.roles.of(name).is_needed, self._repeats)
 
     def _as_utf8(self, content: Content) -> Content:
         if streams.is_utf8(self._settings.encoding):

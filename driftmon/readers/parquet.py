@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from driftmon import limits
 from driftmon.readers.ahead import one_ahead
 from driftmon.readers.budget import check_columns
 from driftmon.readers.errors import CutShortError
@@ -21,8 +22,12 @@ _BUFFER_BYTES = {pa.BufferReader: 0, pa.OSFile: 1 << 12}
 _STORE_BUFFER_BYTES = 1 << 18
 _PROBE_ROWS = 4096
 _BYTES_WORTH_PROBING = 8 << 20
+_UNSEEN_TEXT_BYTES = 4096  # Allowed for a row whose text has not been looked at.
 _VALUES_WORTH_THREADS = 1 << 19
 _TEXT_TYPES = (pa.string().id, pa.large_string().id)
+
+Repeats = dict[str, bool]
+"""By text column, whether earlier files had it repeat enough to be cheaper as a dictionary."""
 
 
 def require_footer(source: pa.NativeFile) -> None:
@@ -58,15 +63,17 @@ def _is_large(metadata: pq.FileMetaData) -> bool:
     return bool(metadata.num_rows * metadata.num_columns >= _VALUES_WORTH_THREADS)
 
 
-def read_file(source: pa.NativeFile, is_needed: Callable[[str], bool]) -> Iterator[pa.RecordBatch]:
+def read_file(
+    source: pa.NativeFile, is_needed: Callable[[str], bool], repeats: Repeats
+) -> Iterator[pa.RecordBatch]:
     require_footer(source)
     plain = open_file(source)
-    batches = _read_groups(source, plain, is_needed)
+    batches = _read_groups(source, plain, is_needed, repeats)
     return one_ahead(batches) if _is_large(plain.metadata) else batches
 
 
 def _read_groups(
-    source: pa.NativeFile, plain: pq.ParquetFile, is_needed: Callable[[str], bool]
+    source: pa.NativeFile, plain: pq.ParquetFile, is_needed: Callable[[str], bool], repeats: Repeats
 ) -> Iterator[pa.RecordBatch]:
     metadata = plain.metadata
     if not metadata.num_row_groups:
@@ -82,7 +89,7 @@ def _read_groups(
     can_pick = len(set(stored)) == len(stored) and "." not in "".join(stored)
     names = [name for name, _ in needed] if can_pick and len(needed) < len(stored) else None
     texts = [name for name, kind in needed if kind.id in _TEXT_TYPES and can_pick]
-    repetitive, text_bytes = _probe(plain, texts)
+    repetitive, text_bytes = _probe(plain, texts, repeats)
     row_bytes = max(first.total_byte_size // max(first.num_rows, 1), 8 * metadata.num_columns, text_bytes, 1)
     rows = min(max(_BATCH_BYTES // row_bytes, 64), MOST_BATCH_ROWS)
     file = open_file(source, metadata, repetitive) if repetitive else plain
@@ -90,6 +97,8 @@ def _read_groups(
         done = 0
         try:
             for batch in read_group(file, group, rows, names):
+                if not (group or done):
+                    _note_repeats(batch, repetitive, repeats)
                 done += len(batch)
                 yield batch
         except OSError as error:
@@ -102,16 +111,35 @@ def _read_groups(
                 done = max(done - len(batch), 0)
 
 
-def _probe(file: pq.ParquetFile, texts: list[str]) -> tuple[list[str], int]:
-    """The text columns that repeat enough to be cheaper as dictionaries, and a row's bytes in the others."""
+def _probe(file: pq.ParquetFile, texts: list[str], repeats: Repeats) -> tuple[list[str], int]:
+    """The text columns to read as dictionaries, and a row's bytes in the others."""
     first = file.metadata.row_group(0)
     if not texts or first.num_rows <= _PROBE_ROWS:
         return [], 0
     is_small = first.total_byte_size * file.metadata.num_row_groups <= _BYTES_WORTH_PROBING
     if is_small and first.num_rows <= 8 * _PROBE_ROWS:  # Looking would cost more than a wrong guess.
-        return texts, 0
-    batch = next(read_group(file, 0, _PROBE_ROWS, texts), None)
+        coded = [name for name in texts if repeats.get(name, True)]
+        return coded, 0 if coded == texts else _UNSEEN_TEXT_BYTES
+    # A dictionary is never much larger than it is stored. Other text can be, so it is looked at each time.
+    doubtful = [name for name in texts if not repeats.get(name)]
+    batch = next(read_group(file, 0, _PROBE_ROWS, doubtful), None) if doubtful else None
     if batch is None:
-        return [], 0
-    repetitive = [name for name in texts if 2 * len(batch[name].unique()) < len(batch)]
-    return repetitive, batch.drop_columns(repetitive).nbytes // _PROBE_ROWS
+        return texts, 0
+    rows = min(first.num_rows, MOST_BATCH_ROWS)
+    diverse = [name for name in doubtful if not _will_repeat(batch[name], 0 if name in repeats else rows)]
+    return [name for name in texts if name not in diverse], batch.select(diverse).nbytes // _PROBE_ROWS
+
+
+def _will_repeat(sample: pa.Array, rows: int) -> bool:
+    """In the sample itself, or in so many rows: among n draws from k values, about n^2 / 2k are repeats."""
+    present = sample.drop_null()
+    distinct = len(present.unique())
+    return bool(2 * distinct < len(sample) or (len(present) - distinct) * rows > 2 * len(present) ** 2)
+
+
+def _note_repeats(batch: pa.RecordBatch, coded: list[str], repeats: Repeats) -> None:
+    if len(repeats) > 2 * limits.COLUMNS:
+        repeats.clear()
+    for name in coded:
+        if isinstance(column := batch[name], pa.DictionaryArray):
+            repeats[name] = 2 * len(column.dictionary) < len(column)
