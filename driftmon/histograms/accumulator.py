@@ -75,7 +75,7 @@ class Accumulator:
             schema = chunk.batch.schema
             if self._schema is None or not schema.equals(self._schema):
                 self._admit(_column_names(chunk.batch, self.plan), schema)
-            if rows >= self._pace.rows_worth_counting or 8 * rows * len(self._names) >= _WAITING_BYTES:
+            if rows >= self._pace.rows_worth_counting or 8 * rows * len(self._names) >= _WAITING_BYTES // 2:
                 self._count(chunk)
             else:
                 self._wait(chunk)

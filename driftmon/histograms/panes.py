@@ -79,9 +79,12 @@ class PanedProfile:
         if instants.null_count == len(instants):
             return UNDATED
         dated = np.from_dlpack(instants.drop_null() if instants.null_count else instants)
+        first = self.grid.floor(int(dated.min()))
+        if not instants.null_count and first == self.grid.floor(int(dated.max())):
+            return first
         starts = self.grid.floor_all(dated.astype(np.int64, copy=False))
         if not instants.null_count:
-            return int(starts[0]) if starts.min() == starts.max() else starts
+            return starts
         with_undated = np.full(len(instants), UNDATED)
         with_undated[instants.is_valid().to_numpy(zero_copy_only=False)] = starts
         return with_undated

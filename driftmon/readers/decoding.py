@@ -12,7 +12,8 @@ from driftmon.readers.ahead import jobs_ahead
 from driftmon.readers.budget import Budget
 from driftmon.readers.chunks import Chunk, last_line_end, split_records, whole_records
 from driftmon.readers.conversion import Conversion
-from driftmon.readers.delimited import DelimitedDecoder
+from driftmon.readers.delimited import DelimitedDecoder, label_of_totals
+from driftmon.readers.excerpts import Excerpt, parse_together
 from driftmon.readers.files import DataFile
 from driftmon.readers.joining import join_alike
 from driftmon.readers.json_text import JsonDecoder, is_line_based
@@ -81,6 +82,20 @@ class Decoder:
             else:
                 return start
             return start + whole_records(content.stream, find_end, start, most)
+
+    def excerpt(self, file: DataFile, text: bytes, conversion: Conversion) -> Excerpt | None:
+        """Of a file's first bytes, up to `records_end`."""
+        if streams.text_format(text, file.path) == "json":
+            # A lone record may be a table saved column by column, which only Python's parser looks for.
+            has_several = 0 <= text.find(b"\n") < len(text) - 1
+            return Excerpt(Chunk(text), None, conversion) if has_several else None
+        layout = self._layout(text, conversion)
+        if layout is None or label_of_totals(text, layout.delimiter):
+            return None
+        return Excerpt(Chunk(text[len(layout.preamble) :], layout.first_line), layout, conversion)
+
+    def excerpts(self, excerpts: Sequence[Excerpt]) -> Iterator[tuple[int, Piece]]:
+        return parse_together(excerpts, self._json)
 
     def body(self, body: Bytes, kind: Format, conversion: Conversion, budget: Budget) -> Iterator[Piece]:
         if kind == "arrow":

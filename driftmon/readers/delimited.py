@@ -18,7 +18,7 @@ import pyarrow.csv
 from driftmon.errors import InputError
 from driftmon.readers import streams
 from driftmon.readers.ahead import run_ahead
-from driftmon.readers.arrays import batch_of, map_values, single_batch
+from driftmon.readers.arrays import batch_of, map_values, single_batch, value_type
 from driftmon.readers.budget import Budget
 from driftmon.readers.chunks import Chunk, last_line_end
 from driftmon.readers.conversion import Conversion
@@ -32,8 +32,13 @@ from driftmon.readers.spellings import NO_NUMBER
 log = logging.getLogger(__name__)
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+_OFTEN_UNQUOTED = "\t|"
 
 Types = dict[str, pa.DataType]
+
+
+def start_file(conversion: Conversion, layout: Layout) -> None:
+    conversion.style.start_file(layout.decimal, point=layout.delimiter != ";")
 
 
 class DelimitedDecoder:
@@ -45,7 +50,7 @@ class DelimitedDecoder:
         self._headings = dict(zip(self._names, layout.names, strict=True))
         self._least_width = max((index + 1 for index, name in enumerate(layout.names) if name), default=1)
         self._unnamed_tail = set(self._names[self._least_width :])
-        conversion.style.start_file(layout.decimal, point=layout.delimiter != ";")
+        start_file(conversion, layout)
 
     def decode(self, chunks: Iterable[Chunk], budget: Budget | None = None) -> Iterator[Piece]:
         # The types are looked up as each job is made, on the thread that learns them.
@@ -57,6 +62,24 @@ class DelimitedDecoder:
             if budget is not None:
                 budget.spend(rows=len(piece.batch), values=len(piece.batch) * len(self._names))
             yield piece
+
+    def parse_strictly(self, chunk: Chunk) -> pa.RecordBatch | None:
+        """None if any row needs care that would change how the others are read."""
+        may_have_literal_quotes = self._layout.delimiter in _OFTEN_UNQUOTED and b'"' in chunk.data
+        if (
+            len(self._names) == 1
+            or self._unnamed_tail
+            or self._layout.padded_quotes
+            or may_have_literal_quotes
+        ):
+            return None
+        # Each part would take all of a dictionary with it.
+        types = {name: value_type(kind) for name, kind in self._types().items()}
+        table = self._parse(chunk.data, types, self._conversion.style.decimal, quote=True)
+        return None if table is None or self._has_filler(batch := single_batch(table)) else batch
+
+    def piece_of(self, batch: pa.RecordBatch, chunk: Chunk) -> Piece:
+        return Piece(batch, "csv", partial(self._locate, chunk))
 
     def _types(self) -> Types:
         types = {name: kind for name in self._names if (kind := self._conversion.text_type(name)) is not None}
@@ -75,7 +98,7 @@ class DelimitedDecoder:
             batch = self._by_python(chunk, types)
         if self._unnamed_tail:
             batch = batch.select([name for name in types if not self._is_padding(name, batch[name])])
-        return Piece(batch, "csv", partial(self._locate, chunk))
+        return self.piece_of(batch, chunk)
 
     def _by_arrow(self, chunk: Chunk, types: Types, decimal: str | None) -> pa.RecordBatch | None:
         data, delimiter = chunk.data, self._layout.delimiter
@@ -97,7 +120,10 @@ class DelimitedDecoder:
     def _has_literal_quotes(self, chunk: Chunk) -> bool:
         """Tabs and bars are often written with no quoting. A field such as `"Up" is out` shows it."""
         mark = re.escape(self._layout.delimiter)
-        if self._layout.delimiter not in "\t|" or not 0 < count_byte(chunk.data, b'"') < 2 * chunk.line_ends:
+        if (
+            self._layout.delimiter not in _OFTEN_UNQUOTED
+            or not 0 < count_byte(chunk.data, b'"') < 2 * chunk.line_ends
+        ):
             return False
         return re.search(f'{mark}"[^"\n]*" ?[^ {mark}"\r\n]'.encode(), chunk.data) is not None
 
@@ -181,10 +207,8 @@ class DelimitedDecoder:
             return Chunk(data.rstrip() + b"\n" if data.strip() else b"", chunk.first_line, True)
         if not self._may_have_totals or chunk.first_line + chunk.line_ends < 5:
             return chunk
-        tail = data[-streams.HEAD_BYTES :].rstrip(f" \r\n{delimiter}".encode())
-        start = last_line_end(tail)
-        label = tail[start:].partition(delimiter.encode())[0]
-        if not _TOTAL.fullmatch(label.decode(errors="replace").strip('" ')) or data.count(label) > 1:
+        label = label_of_totals(data, delimiter)
+        if not label or data.count(label) > 1:
             return chunk
         start = data.rfind(label)
         cells = data[start:].splitlines()[0].split(delimiter.encode())
@@ -197,6 +221,13 @@ class DelimitedDecoder:
         if name not in self._unnamed_tail:
             return False
         return not len(column) or not _is_empty_or(column, "").false_count
+
+
+def label_of_totals(data: bytes | bytearray, delimiter: str) -> bytes | bytearray | None:
+    """The first cell of the last row, if it is a word such as Total."""
+    tail = data[-streams.HEAD_BYTES :].rstrip(f" \r\n{delimiter}".encode())
+    label = tail[last_line_end(tail) :].partition(delimiter.encode())[0]
+    return label if _TOTAL.fullmatch(label.decode(errors="replace").strip('" ')) else None
 
 
 def _is_empty_or(column: pa.Array, word: str) -> pa.Array:

@@ -1,17 +1,18 @@
-"""Reading one file, and decoding the next ones meanwhile."""
+"""Reading one file, of which the first pieces may have been decoded ahead."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice, tee
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from driftmon.errors import InputError
 from driftmon.readers import streams
-from driftmon.readers.ahead import emptying, jobs_ahead, run_ahead
+from driftmon.readers.ahead import emptying
 from driftmon.readers.conversion import Conversion
 from driftmon.readers.decoding import Decoder
 from driftmon.readers.errors import AmbiguousError, as_input_errors
+from driftmon.readers.excerpts import Excerpt
 from driftmon.readers.files import DataFile
 from driftmon.readers.memory import Memory, Reading
 from driftmon.readers.roles import Roles
@@ -19,11 +20,7 @@ from driftmon.readers.rows import Piece, Rows
 
 # A pipe cannot be read twice, so this many of its pieces are held while looking for a telling row.
 _MOST_HELD_PIECES = 64
-# A larger file keeps every core busy by itself.
-_MOST_BYTES_AHEAD = 16 << 20
 _PIECES_AHEAD = 2
-_MOST_DECODED_AHEAD = 256 << 20
-"""By all threads together."""
 
 
 class _Begun(NamedTuple):
@@ -100,7 +97,7 @@ class FileReader:
                 )
         return self._ends[start, most]
 
-    def prepare(self, most: int | None, may_decode: bool) -> Self:
+    def prepare(self, most: int | None, may_decode: bool) -> None:
         """Settles nothing, and leaves any fault to be met again in its turn."""
         with suppress(InputError), as_input_errors():
             end = None if most is None else self.records_end(0, most)
@@ -108,7 +105,25 @@ class FileReader:
                 begun = self._begin(self.file.name, 0, end)
                 first = list(islice(begun.pieces, _PIECES_AHEAD))
                 self._begun = begun._replace(pieces=chain(emptying(first), begun.pieces))
-        return self
+
+    @staticmethod
+    def prepare_together(readers: Sequence["FileReader"], most: int | None) -> None:
+        """Like `prepare`, for tiny text files. Those that it cannot parse are decoded in their turn."""
+        readings, decoder = readers[0]._memory.readings, readers[0]._decoder
+        found = [(reader, *pair) for reader in readers if (pair := reader._excerpt(most))]
+        with suppress(InputError), as_input_errors():
+            for place, piece in decoder.excerpts([excerpt for _, _, excerpt in found]):
+                reader, end, excerpt = found[place]
+                reader._begun = _Begun(end if most else None, readings, excerpt.conversion, iter([piece]))
+
+    def _excerpt(self, most: int | None) -> tuple[int, Excerpt] | None:
+        with suppress(InputError), as_input_errors():
+            end = self.records_end(0, most or streams.HEAD_BYTES)
+            head = self.fetched.head if self.fetched else b""
+            if end and len(head) < streams.HEAD_BYTES and (most or end == len(head)):
+                excerpt = self._decoder.excerpt(self.file, head[:end], self._new_conversion(self.file.name))
+                return excerpt and (end, excerpt)
+        return None
 
     def _begin(self, source: str, start: int, end: int | None) -> _Begun:
         # The pieces must not refer to this object, or their file and threads would outlive it.
@@ -121,29 +136,3 @@ class FileReader:
             if file.size is not None:
                 with suppress(InputError), as_input_errors():
                     yield from self._decoder.file(file, None, scout)
-
-
-def in_turn(readers: Iterable[FileReader], most: int | None = None) -> Iterator[FileReader]:
-    """While the caller reads one, other threads decode the next: whole, or up to `records_end(0, most)`."""
-    forecast = _Forecast()
-    jobs = (partial(reader.prepare, most, forecast.is_small(reader.file)) for reader in readers)
-    for reader in run_ahead(jobs):
-        yield reader
-        forecast.learn(reader)
-
-
-class _Forecast:
-    """Compressed data may grow a thousandfold. Only earlier files of about the same size tell how much."""
-
-    def __init__(self) -> None:
-        self._largest = 0
-        self._growth = 1.0
-
-    def learn(self, reader: FileReader) -> None:
-        if (size := reader.file.size) and size <= _MOST_BYTES_AHEAD and reader.decoded_bytes:
-            self._largest = max(self._largest, size)
-            self._growth = max(self._growth, reader.decoded_bytes / size)
-
-    def is_small(self, file: DataFile) -> bool:
-        share = _MOST_DECODED_AHEAD / jobs_ahead()
-        return 0 < (file.size or 0) <= min(_MOST_BYTES_AHEAD, 2 * self._largest, share / self._growth)

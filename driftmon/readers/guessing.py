@@ -56,8 +56,8 @@ def as_measurements(text: pa.Array) -> pa.Array | None:
     distinct = text.dictionary if pa.types.is_dictionary(text.type) else text
     if len(distinct) <= _FEW:
         return None
-    first = [value.strip() for value in distinct[:3].to_pylist() if value]
-    if not any(map(is_number_text, first)):
+    first = ((value or "").strip() for value in distinct[:3].to_pylist())
+    if any(value not in NO_NUMBER and not is_number_text(value) for value in first):
         return None
     numbers = try_cast(without(NO_NUMBER, plain(text)), pa.float64())
     return numbers if numbers is not None and len(numbers.unique()) > _FEW and not has_code(text) else None

@@ -98,20 +98,23 @@ class JsonDecoder:
                 # So a body that is not whole by itself cannot be completed by its neighbour.
                 yield self._decode(Chunk(b"\n".join([*objects, b""])), budget)
 
+    def parse_strictly(self, chunk: Chunk) -> pa.RecordBatch | None:
+        """With every field of the schema. None if some record does not fit one."""
+        batch = self._by_arrow(chunk)
+        return self._by_arrow(chunk) if batch is None and self._learn_from_start(chunk) else batch
+
     def _decode(self, chunk: Chunk, budget: Budget) -> Piece:
-        locate = partial(_locate, chunk)
-        if len(chunk.data) >= _SMALL_BYTES:
-            batch = self._by_arrow(chunk, budget)
-            if batch is None and self._learn_from_start(chunk):
-                batch = self._by_arrow(chunk, budget)
-            if batch is not None:
-                return Piece(batch, "json", locate)
+        if len(chunk.data) >= _SMALL_BYTES and (batch := self.parse_strictly(chunk)) is not None:
+            piece = piece_of_part(batch, chunk)
+            values = len(batch) * piece.batch.num_columns
+            budget.spend(rows=len(batch), values=values, size=batch.get_total_buffer_size())
+            return piece
         piece = piece_of_records(_parse(chunk), budget)
         if len(chunk.data) >= _SMALL_BYTES:
             self._learn(piece)
-        return piece._replace(locate=locate)
+        return piece._replace(locate=partial(_locate, chunk))
 
-    def _by_arrow(self, chunk: Chunk, budget: Budget) -> pa.RecordBatch | None:
+    def _by_arrow(self, chunk: Chunk) -> pa.RecordBatch | None:
         expected, data = self._expected, chunk.data
         if not _is_dense_enough(data, expected):
             return None
@@ -124,13 +127,7 @@ class JsonDecoder:
             table.validate(full=True)
         except pa.ArrowException:
             return None
-        batch = single_batch(table)
-        size, columns = batch.get_total_buffer_size(), batch.columns
-        if expected.width > len(columns) or any(column.null_count == len(column) for column in columns):
-            names, columns = _present(batch.schema.names, columns, data)
-            batch = batch_of(columns, names, len(batch))
-        budget.spend(rows=len(batch), values=len(batch) * len(columns), size=size)
-        return batch
+        return single_batch(table)
 
     def _learn_from_start(self, chunk: Chunk) -> bool:
         size = chunk.data.find(b"\n", _SAMPLE_BYTES) + 1 or len(chunk.data)
@@ -148,6 +145,15 @@ class JsonDecoder:
         learned = pa.schema(fields.values())
         self._expected = _Expected(learned if _width(learned) <= limits.COLUMNS else piece.batch.schema)
         return not self._expected.schema.equals(known)
+
+
+def piece_of_part(batch: pa.RecordBatch, chunk: Chunk) -> Piece:
+    """Of the rows that Arrow has parsed from this chunk."""
+    columns = batch.columns
+    if any(column.null_count == len(column) or isinstance(column, pa.StructArray) for column in columns):
+        names, columns = _present(batch.schema.names, columns, chunk.data)
+        batch = batch_of(columns, names, len(batch))
+    return Piece(batch, "json", partial(_locate, chunk))
 
 
 def _grouped(bodies: Sequence[bytes]) -> Iterator[Sequence[bytes]]:

@@ -3,6 +3,7 @@
 Nothing here may ask pyarrow for a column chunk's metadata: if that is damaged, pyarrow aborts the process.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 import pyarrow as pa
@@ -91,7 +92,7 @@ def _read_groups(
     texts = [name for name, kind in needed if kind.id in _TEXT_TYPES and can_pick]
     repetitive, text_bytes = _probe(plain, texts, repeats)
     row_bytes = max(first.total_byte_size // max(first.num_rows, 1), 8 * metadata.num_columns, text_bytes, 1)
-    rows = min(max(_BATCH_BYTES // row_bytes, 64), MOST_BATCH_ROWS)
+    rows = _batch_rows(first.num_rows, row_bytes)
     file = open_file(source, metadata, repetitive) if repetitive else plain
     for group in range(metadata.num_row_groups):
         done = 0
@@ -109,6 +110,13 @@ def _read_groups(
             for batch in read_group(file, group, rows, names):
                 yield batch.slice(min(done, len(batch)))
                 done = max(done - len(batch), 0)
+
+
+def _batch_rows(group_rows: int, row_bytes: int) -> int:
+    rows = max(_BATCH_BYTES // row_bytes, 64)
+    if rows < group_rows:  # Even batches: a short last one would cost nearly as much as the others.
+        rows = math.ceil(group_rows / round(group_rows / rows))
+    return min(rows, MOST_BATCH_ROWS)
 
 
 def _probe(file: pq.ParquetFile, texts: list[str], repeats: Repeats) -> tuple[list[str], int]:

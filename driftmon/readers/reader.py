@@ -16,7 +16,7 @@ from driftmon.readers.conversion import Conversion
 from driftmon.readers.decoding import Decoder
 from driftmon.readers.errors import AmbiguousError, as_input_errors, quoted
 from driftmon.readers.expectation import expected_reading
-from driftmon.readers.file_reader import FileReader, in_turn
+from driftmon.readers.file_reader import FileReader
 from driftmon.readers.files import DataFile
 from driftmon.readers.media import CONTENT_ENCODINGS, Bytes, format_of
 from driftmon.readers.memory import Memory
@@ -24,6 +24,7 @@ from driftmon.readers.records import piece_of_records
 from driftmon.readers.roles import Roles
 from driftmon.readers.rows import Piece, Rows
 from driftmon.readers.settings import InputSettings
+from driftmon.readers.turns import in_turn
 
 
 class Reader:

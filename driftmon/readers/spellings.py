@@ -6,7 +6,15 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from driftmon.readers.arrays import count_present, map_values, null_where, plain, spread_sample, text_array
+from driftmon.readers.arrays import (
+    count_present,
+    map_values,
+    null_where,
+    plain,
+    spread_sample,
+    text_array,
+    try_cast,
+)
 from driftmon.readers.tidiness import quickly_nulled
 
 NO_TEXT = ("", "NULL", "null", "\\N", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>")
@@ -86,6 +94,8 @@ def read_booleans(text: pa.Array) -> pa.Array:
 
 def _booleans(text: pa.Array) -> pa.Array:
     """If there are other words too, all stay text."""
+    if (truths := try_cast(text, pa.bool_())) is not None:  # true, false, 1 and 0
+        return truths
     which = pc.index_in(pc.utf8_lower(text), text_array(tuple(LOOSE_BOOLEANS)))
     truths = pa.array(LOOSE_BOOLEANS.values(), pa.bool_()).take(which)
     return truths if truths.null_count == text.null_count else pc.coalesce(truths.cast(pa.string()), text)

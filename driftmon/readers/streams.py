@@ -148,6 +148,11 @@ def text_format(head: bytes, name: str) -> Format:
     return "json" if is_json else "csv"
 
 
+def is_named_as_text(name: str) -> bool:
+    """And not as compressed."""
+    return name.lower().endswith((".csv", ".tsv", ".json", ".jsonl", ".ndjson"))
+
+
 def _extension(name: str) -> str:
     found = _EXTENSION.search(name[-16:])
     return found[1].lower() if found else ""

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from driftmon import times
 from driftmon.readers.errors import as_input_errors
-from driftmon.readers.file_reader import FileReader, in_turn
+from driftmon.readers.file_reader import FileReader
 from driftmon.readers.files import DataFile
 from driftmon.readers.reader import Reader
 from driftmon.readers.rows import Rows
+from driftmon.readers.turns import in_turn
 from driftmon.sources.fingerprints import Fingerprints
 from driftmon.sources.ledger import Ledger
 from driftmon.sources.lineage import size_of, trace

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 from driftmon.errors import InputError
+from driftmon.readers.dates import from_epoch
 from driftmon.readers.errors import AmbiguousError
 from driftmon.readers.media import CSV, JSON_LINES
 from driftmon.times import HOUR, from_datetime
@@ -178,3 +179,13 @@ def test_a_date_that_means_never_is_no_more_missing_in_text_than_in_parquet(neve
     assert [value is None for value in read] == [False] * 6 + [True] * 2
     measured = values(reader(columns={"t": {"kind": "number"}}).read_body(body, CSV))["t"]
     assert measured[5] is None
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_epoch_counts_give_the_same_instants_in_a_column_as_each_beside_a_null(seed):
+    rng = random.Random(seed)
+    for unit in (None, "s", "ms", "us", "ns"):
+        size = 10 ** rng.randrange(19)
+        counts = [rng.choice([1, 1, 1, -1]) * rng.randrange(size // 2, 9 * size) for _ in range(3)]
+        alone = [from_epoch(pa.array([count, None]), unit)[0].as_py() for count in counts]
+        assert from_epoch(pa.array(counts), unit).to_pylist() == alone

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from driftmon.errors import InputError
-from driftmon.readers import file_reader, media
+from driftmon.readers import media, turns
 from driftmon.readers.files import find_files
 from tests.readers.reading import read_location, reader, values
 from tests.support.daemon import arrow_bytes
@@ -158,7 +158,7 @@ def test_a_bad_file_fails_in_its_turn_and_under_its_name(tmp_path):
 
 
 def test_files_that_grow_much_when_decoded_are_not_all_decoded_at_once(tmp_path, monkeypatch):
-    monkeypatch.setattr(file_reader, "_MOST_DECODED_AHEAD", 1 << 20)
+    monkeypatch.setattr(turns, "_MOST_DECODED_AHEAD", 1 << 20)
     (tmp_path / "0.csv").write_text("n,m\n1,2\n")
     for number in range(1, 8):
         (tmp_path / f"{number}.csv.gz").write_bytes(gzip.compress(b"n,m\n" + b"1,2\n" * 200_000))
@@ -172,7 +172,8 @@ def test_a_file_that_was_decoded_ahead_in_vain_keeps_no_thread(tmp_path):
     before = set(threading.enumerate())
     gc.disable()
     try:
-        opened = reader().open(*find_files(str(tmp_path))).prepare(None, may_decode=True)
+        opened = reader().open(*find_files(str(tmp_path)))
+        opened.prepare(None, may_decode=True)
         assert set(threading.enumerate()) - before
         del opened
         assert not set(threading.enumerate()) - before
@@ -185,3 +186,23 @@ def test_long_parquet_text_that_never_repeats_is_not_read_as_a_dictionary(tmp_pa
         pa.table({"note": [f"{n} " + "word " * 400 for n in range(5_000)]}), tmp_path / "a.parquet"
     )
     assert {batch["note"].type for batch, _ in read_location(tmp_path)} == {pa.string()}
+
+
+@pytest.mark.parametrize("rows", [6_000, 60_000])
+def test_parquet_text_is_decoded_as_suits_it_while_it_changes_from_file_to_file(tmp_path, rows):
+    using, kinds = reader(), []
+    for number, distinct in enumerate([9, 9, rows, rows, rows]):
+        notes = [f"note {at % distinct}" for at in range(rows)]
+        pq.write_table(pa.table({"note": notes}), tmp_path / f"{number}.parquet")
+        read = read_location(tmp_path / f"{number}.parquet", using)
+        assert values(read) == {"note": notes}
+        kinds.append(pa.types.is_dictionary(read[0].batch["note"].type))
+    assert kinds == [True, True, True, False, False]
+
+
+@pytest.mark.parametrize("rows", [30_000, 60_000])
+def test_parquet_ids_that_turn_into_one_long_text_stay_within_a_batchs_size(tmp_path, rows):
+    pq.write_table(pa.table({"id": [f"id {at}" for at in range(rows)]}), tmp_path / "0.parquet")
+    repeated = pa.DictionaryArray.from_arrays(pa.repeat(0, rows), ["error " * 600])
+    pq.write_table(pa.table({"id": repeated}), tmp_path / "1.parquet", store_schema=False)
+    assert max(batch.nbytes for batch, _ in read_location(tmp_path)) < 48 << 20

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from driftmon.errors import StoreError
+from driftmon.readers import turns
 from driftmon.readers.file_reader import FileReader
 from driftmon.sources.source import UNREAD
 from tests.sources.folder import Watched, lines
@@ -353,22 +354,29 @@ def test_many_files_share_a_commit_and_hold_windows_open_until_read(watched):
     assert watched.sink.commits <= 4
 
 
+@pytest.fixture(params=[1, turns._FILES_TOGETHER])
+def files_together(request, monkeypatch):
+    monkeypatch.setattr(turns, "_FILES_TOGETHER", request.param)
+    return request.param
+
+
+@pytest.mark.usefixtures("files_together")
 def test_files_that_change_after_they_were_decoded_ahead_count_as_they_then_are(watched, monkeypatch):
     for number in range(6):
         watched.write(f"{number}.csv", range(100 * number, 100 * number + 50))
-    prepare = FileReader.prepare
+    prepared = turns._prepared
 
-    def decode_then_append(opened, most, may_decode):
-        prepare(opened, most, may_decode=True)
-        first = 100 * int(Path(opened.file.path).stem)
-        watched.append(opened.file.path, range(first + 50, first + 100))
-        return opened
+    def decode_then_append(run, most, _):
+        for opened in prepared(run, most, may_decode=True):
+            first = 100 * int(Path(opened.file.path).stem)
+            watched.append(opened.file.path, range(first + 50, first + 100))
+        return run
 
-    monkeypatch.setattr(FileReader, "prepare", decode_then_append)
+    monkeypatch.setattr(turns, "_prepared", decode_then_append)
     assert watched.run() == upto(600)
 
 
-def test_a_commit_of_many_files_keeps_few_of_them_in_memory(watched, monkeypatch):
+def test_a_commit_of_many_files_keeps_few_of_them_in_memory(watched, monkeypatch, files_together):
     for number in range(100):
         watched.write(f"{number}.csv", range(20 * number, 20 * number + 20))
     alive, most, rows = weakref.WeakSet(), [], FileReader.rows
@@ -380,7 +388,7 @@ def test_a_commit_of_many_files_keeps_few_of_them_in_memory(watched, monkeypatch
 
     monkeypatch.setattr(FileReader, "rows", note_and_read)
     assert watched.run() == upto(2_000)
-    assert max(most) < 20
+    assert max(most) < 19 + files_together
 
 
 def test_a_long_log_is_committed_piece_by_piece(watched, monkeypatch):

@@ -1,0 +1,102 @@
+"""Tiny text files are parsed together, and each reads as it would alone."""
+
+import json
+import random
+
+import pytest
+
+from driftmon.errors import InputError
+from driftmon.readers import decoding
+from driftmon.readers.files import find_files
+from driftmon.readers.turns import in_turn
+from tests.readers.reading import reader
+
+CSV_HABITS = [
+    lambda lines: [*lines[:2], "", *lines[2:]],
+    lambda lines: [*lines[:2], ",,,", *lines[2:]],
+    lambda lines: [*lines[:2], lines[0], *lines[2:]],
+    lambda lines: ["Daily export", *lines],
+    lambda lines: [*lines, '1,2.5,"two\nlines",true'],
+    lambda lines: [*lines, '1,2.5,5" nail,true'],
+    lambda lines: [*lines, "1,2.5,old,true\r2,3.5,mac,false", ""],
+    lambda lines: [*lines, "1,unknown,stray,true"],
+    lambda lines: [*lines, "1,2.5, padded ,maybe"],
+    lambda lines: [*lines, "1,2.5"],
+    lambda lines: [*lines, *lines[1:] * 4, "Total,99.5,,"],
+    lambda lines: [lines[0], *(f"{n},1.5,{'' if n < 4 else n},true" for n in range(30))],
+    lambda lines: [line.replace(",", ";").replace(".", ",") for line in lines],
+    lambda lines: [f"{line},{at or 'more'}" for at, line in enumerate(lines)],
+    lambda lines: lines[:1],
+]
+JSON_HABITS = [
+    lambda lines: [*lines, ""],
+    lambda lines: [*lines, '{"id": 1}{"id": 2}'],
+    lambda lines: [*lines, '{"id": 1}{"id": 2}', '{"id":', "3}"],
+    lambda lines: ['{"id": 1}', '{"id": 2, "note": null}'],
+    lambda lines: [*lines, '{"id": 1, "more": {"deep": 2}}'],
+    lambda lines: [*lines, '{"id": 1, "amount": "unknown"}'],
+    lambda lines: [*lines, '{"id": 1, "amount": NaN}'],
+    lambda lines: [*lines, '{"id": }'],
+    lambda lines: ['{"id": {"0": 1, "1": 2}}'],
+]
+
+
+def write_files(folder, kind, seed):
+    rng = random.Random(seed)
+    for number in range(120):
+        rows = [
+            {"id": 100 * number + at, "amount": at + 0.25, "note": rng.choice("abc"), "ok": at % 2 == 0}
+            for at in range(rng.randint(2, 9) if number else 40)
+        ]
+        lines = list(map(json.dumps, rows))
+        if kind == "csv":
+            lines = [",".join(map(str, cells)) for cells in [rows[0], *map(dict.values, rows)]]
+        if number and rng.random() < 0.04:
+            lines = rng.choice(CSV_HABITS if kind == "csv" else JSON_HABITS)(lines)
+        ending = rng.choice(["\n", "\n", "\r\n"])
+        text = ending.join(lines) + ("" if rng.random() < 0.02 else ending)
+        (folder / f"{number:03}.{kind}").write_bytes(text.encode())
+    return find_files(str(folder))
+
+
+def outcome(opened, most):
+    try:
+        batches = [rows.batch for rows in opened.rows(0, most and opened.records_end(0, most))]
+    except InputError as error:
+        return str(error)
+    return [
+        {name: "NaN" if value != value else value for name, value in row.items()}
+        for batch in batches
+        for row in batch.to_pylist()
+    ]
+
+
+@pytest.fixture
+def joined(monkeypatch):
+    """The pieces that came of parsing together."""
+    pieces, parse = [], decoding.parse_together
+    monkeypatch.setattr(decoding, "parse_together", lambda *a: (pieces.append(p) or p for p in parse(*a)))
+    return pieces
+
+
+@pytest.mark.parametrize("most", [None, 1 << 20])
+@pytest.mark.parametrize("kind", ["csv", "jsonl"])
+def test_each_file_gives_the_rows_or_the_error_that_it_gives_alone(tmp_path, joined, kind, most):
+    for seed in range(25):
+        files, together, alone = write_files(tmp_path, kind, seed), reader(), reader()
+        outcomes = [outcome(opened, most) for opened in in_turn(map(together.open, files), most)]
+        assert outcomes == [outcome(alone.open(file), most) for file in files]
+    assert len(joined) > 1_000
+
+
+def test_a_stray_is_reported_under_its_own_file_and_line(tmp_path, joined, caplog):
+    for number in range(6):
+        days = ["2024-03-01", "2024-03-02", "soon" if number == 4 else "2024-03-03"]
+        (tmp_path / f"{number}.csv").write_text("Title\n" + "".join(f"{day},1\n" for day in ["day", *days]))
+    using = reader(read={"names": ["day", "n"], "header": True})
+    assert sum(len(rows.batch) for _, rows in using.read_files(find_files(str(tmp_path)))) == 18
+    assert len(joined) == 5
+    assert (
+        "4.csv: column 'day' has 1 unreadable value, counted as missing; the first is in line 5"
+        in caplog.text
+    )
