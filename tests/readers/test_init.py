@@ -76,6 +76,12 @@ def test_the_window_suits_the_rate(suggest, step, window):
 def test_the_length_of_the_warm_up_is_told(suggest, tmp_path):
     suggest(orders("1h"))
     assert "need 14 windows of data (98d)" in (tmp_path / "printed.yaml").read_text()
+    assert "spans only" not in (tmp_path / "printed.yaml").read_text()
+
+
+def test_history_too_short_to_warm_up_is_told(suggest, tmp_path):
+    assert suggest(pd.DataFrame(orders("1h")).head(10 * 7 * 24)).window == WEEK
+    assert "This data spans only 10 of them" in (tmp_path / "printed.yaml").read_text()
 
 
 def test_a_fast_stream_gets_a_short_window(suggest):

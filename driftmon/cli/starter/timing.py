@@ -25,6 +25,8 @@ _WINDOWS = {5 * MINUTE: 5_000, 15 * MINUTE: 5_000, HOUR: 200, DAY: 100, WEEK: 10
 class Window(NamedTuple):
     length: int
     rows: int
+    spanned: int
+    """How many windows it takes to cover the data."""
 
 
 def find_time_column(batch: pa.RecordBatch) -> TimeColumn | None:
@@ -55,7 +57,7 @@ def choose_window(sampled_times: np.ndarray, rows: int) -> Window:
             break
         if len(counts) <= 2 and length >= max(resolution, HOUR):
             break  # too little history to tell the rate by
-    return Window(length, usual)
+    return Window(length, usual, int(np.ptp(times) // length) + 1 if len(times) else 0)
 
 
 def _is_dates(instants: pa.Array) -> bool:

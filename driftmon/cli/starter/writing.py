@@ -82,6 +82,8 @@ def _time(survey: Survey, locations: Sequence[str]) -> Iterator[str]:
         yield "every: 1d  # the window slides, so a change shows within a day"
     warm_up = format_duration(WARM_UP_WINDOWS * window.length)
     yield f"# Drift alerts need {WARM_UP_WINDOWS} windows of data ({warm_up}), so send the history first."
+    if window.spanned < WARM_UP_WINDOWS:
+        yield f"# This data spans only {window.spanned} of them: send more, shorten `window`, or wait."
 
 
 def _is_stored(path: str) -> bool:
