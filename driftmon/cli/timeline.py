@@ -1,5 +1,6 @@
 """A replay as people read it: one entry for each alert, with when it fired and how it ended."""
 
+import math
 from dataclasses import replace
 
 from rich.console import Console
@@ -52,8 +53,12 @@ class Timeline:
         print_wrapped(
             out, f"{self._settings.name}: {count(len(windows), 'window')}, {span}, {zone}", style="bold"
         )
-        out.print(self._strip(min(out.width, _STRIP_WIDTH)))
-        print_wrapped(out, ". not judged   - quiet   ! warning   # critical", style="dim")
+        strip = self._strip(min(out.width, _STRIP_WIDTH))
+        out.print(strip)
+        legend = ". not judged   - quiet   ! warning   # critical"
+        if len(windows) > len(strip):
+            legend += f"   (worst of up to {math.ceil(len(windows) / len(strip)):,} windows)"
+        print_wrapped(out, legend, style="dim")
         found, previous = folded(episodes(self._events)), None
         for episode in found:
             alert = episode.alert

@@ -82,6 +82,13 @@ def test_the_timeline_and_the_page_say_what_fired(configure, history, tmp_path):
     assert "row volume" in (tmp_path / "replay.html").read_text()
 
 
+def test_a_long_timeline_says_how_many_windows_share_a_mark(configure, history):
+    assert "worst of" not in replay(configure(time_column="at"), history).stdout
+    lines = replay(configure(time_column="at", window="6h"), history).stdout.splitlines()
+    assert len(lines[1]) == 78
+    assert lines[2].endswith("(worst of up to 2 windows)")
+
+
 def test_without_a_time_column_it_says_so(configure, history):
     result = run_cli("replay", configure(), history)
     assert (result.returncode, result.stdout) == (2, "")
