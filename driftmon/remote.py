@@ -2,6 +2,7 @@
 
 import json
 import os
+import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
@@ -51,7 +52,9 @@ def respond(
             raise _refusal(url, response)
         yield response
     except (OSError, HTTPException) as error:
-        raise RemoteError(None, f"no answer from a daemon at {url}: {error}") from None
+        raise RemoteError(
+            None, f"no answer from a daemon at {url}: {error}{_advice(error, parts.scheme)}"
+        ) from None
     finally:
         connection.close()
 
@@ -67,6 +70,16 @@ def call(
 ) -> bytes:
     with respond(url, method, path, body, headers, token, timeout) as response:
         return response.read()
+
+
+def _advice(error: Exception, scheme: str) -> str:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return "; if its certificate is self-signed or from a private authority, name that in SSL_CERT_FILE"
+    if isinstance(error, ssl.SSLError):
+        return "; if it has no `tls`, use http://"
+    if isinstance(error, ConnectionResetError) and scheme == "http":
+        return "; if it has `tls`, use https://"
+    return ""
 
 
 def _refusal(url: str, response: HTTPResponse) -> RemoteError:

@@ -87,6 +87,6 @@ class Keeper:
             for event in events:
                 if event not in known:
                     write = log.warning if event.kind == "firing" else log.info
-                    about = " ".join(filter(None, event.subject or ()))
-                    write("%s: %s %s: %s", self.snapshot.name, event.kind, about, event.summary)
+                    what = " ".join(filter(None, [event.kind, *(event.subject or ())]))
+                    write("%s: %s: %s", self.snapshot.name, what, event.summary)
         self._logged = events

@@ -4,6 +4,7 @@ import subprocess
 import httpx
 import pytest
 
+from driftmon import remote
 from tests.support.daemon import Daemon
 from tests.support.needs import need_program
 
@@ -75,3 +76,14 @@ def test_a_browser_is_asked_for_the_token_which_other_sites_cannot_ride_on(guard
     assert guarded.http.get("/", auth=login).is_success
     foreign = {"Origin": "https://other.example"}
     assert guarded.http.post(ROWS, json={"x": 1}, auth=login, headers=foreign).status_code == 403
+
+
+def test_a_mistake_about_tls_names_its_remedy(local, guarded):
+    remedies = {
+        guarded.url: "use https://",
+        guarded.url.replace("http", "https"): "SSL_CERT_FILE",
+        local.url.replace("http", "https"): "use http://",
+    }
+    for url, remedy in remedies.items():
+        with pytest.raises(remote.RemoteError, match=remedy):
+            remote.call(url, "GET", "/healthz")
