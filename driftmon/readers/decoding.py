@@ -33,6 +33,8 @@ class Decoder:
     def __init__(self, settings: ReadSettings) -> None:
         self._settings = settings
         self._json = JsonDecoder()
+        self._json_of_excerpts = JsonDecoder()
+        """Apart, lest what tiny files hold widen the types that larger ones are read with."""
         self._repeats: dict[str, bool] = {}
         self._recent: list[tuple[bytes, Layout]] = []
         """Heads and their layouts, the latest first: each thread asks twice about its file."""
@@ -95,7 +97,7 @@ class Decoder:
         return Excerpt(Chunk(text[len(layout.preamble) :], layout.first_line), layout, conversion)
 
     def excerpts(self, excerpts: Sequence[Excerpt]) -> Iterator[tuple[int, Piece]]:
-        return parse_together(excerpts, self._json)
+        return parse_together(excerpts, self._json_of_excerpts)
 
     def body(self, body: Bytes, kind: Format, conversion: Conversion, budget: Budget) -> Iterator[Piece]:
         if kind == "arrow":

@@ -15,7 +15,8 @@ from driftmon.histograms.machine import Integers
 from driftmon.readers.chunks import Chunk
 from driftmon.readers.conversion import Conversion
 from driftmon.readers.delimited import DelimitedDecoder, start_file
-from driftmon.readers.json_text import JsonDecoder, piece_of_part
+from driftmon.readers.json_parts import has_large_floats, piece_as_if_alone
+from driftmon.readers.json_text import JsonDecoder
 from driftmon.readers.layout import Layout
 from driftmon.readers.quoting import in_quotes_at
 from driftmon.readers.rows import Piece
@@ -41,20 +42,23 @@ def parse_together(excerpts: Sequence[Excerpt], json: JsonDecoder) -> Iterator[t
             alike[excerpt.layout].append(place)
     for places in alike.values():
         if len(places) > 1:
-            yield from zip(places, _pieces([excerpts[place] for place in places], json), strict=False)
+            pieces = _pieces([excerpts[place] for place in places], json)
+            yield from ((place, piece) for place, piece in zip(places, pieces, strict=False) if piece)
 
 
-def _pieces(excerpts: Sequence[Excerpt], json: JsonDecoder) -> Iterator[Piece]:
-    """One for each, or none."""
+def _pieces(excerpts: Sequence[Excerpt], json: JsonDecoder) -> Iterator[Piece | None]:
+    """One item for each, or none."""
     _, layout, conversion = excerpts[0]
     data = b"".join(excerpt.chunk.data for excerpt in excerpts)
     line_ends = np.flatnonzero(codes_of(data) == _LF)
     if not _has_a_row_a_line(data, line_ends, layout):
         return
     delimited = layout and DelimitedDecoder(layout, conversion, is_whole_file=False)
-    batch = (delimited or json).parse_strictly(Chunk(data, _line_ends=len(line_ends)))
+    joined = Chunk(data, _line_ends=len(line_ends))
+    batch = delimited.parse_strictly(joined) if delimited else json.parse_unless_sparse(joined)
     if batch is None or len(batch) != len(line_ends):
         return
+    may_be_rounded = not delimited and has_large_floats(batch)
     bounds = np.searchsorted(line_ends, np.cumsum([0, *(len(excerpt.chunk.data) for excerpt in excerpts)]))
     for (chunk, _, own), (start, end) in zip(excerpts, pairwise(bounds.tolist()), strict=True):
         part = pa.concat_batches([batch.slice(start, end - start)])  # A slice would weigh as much as all.
@@ -62,7 +66,7 @@ def _pieces(excerpts: Sequence[Excerpt], json: JsonDecoder) -> Iterator[Piece]:
             start_file(own, layout)
             yield delimited.piece_of(part, chunk)
         else:
-            yield piece_of_part(part, chunk)
+            yield piece_as_if_alone(part, chunk, may_be_rounded)
 
 
 def _has_a_row_a_line(data: bytes, line_ends: Integers, layout: Layout | None) -> bool:

@@ -34,6 +34,7 @@ _SMALL_BYTES = 16 << 10
 _SAMPLE_BYTES = 32 << 10
 _DOCUMENT_BLOCK_BYTES = 1 << 20
 _MOST_VALUES_A_CHUNK = 16 << 20
+_SPARSEST = 3
 _FIRST_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{[ \t]*[\"}][^\r\n]*(?:\}[ \t]*[\r\n]|\Z)|\{?\Z)")
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _DECODER = json.JSONDecoder()
@@ -90,7 +91,7 @@ class JsonDecoder:
                     objects.append(stripped)
                 else:
                     streams.require_text(body)
-                    records += _parse(Chunk(body))
+                    records += parse_records(Chunk(body))
             if records:
                 yield piece_of_records(records, budget)
             if objects:
@@ -98,21 +99,29 @@ class JsonDecoder:
                 # So a body that is not whole by itself cannot be completed by its neighbour.
                 yield self._decode(Chunk(b"\n".join([*objects, b""])), budget)
 
-    def parse_strictly(self, chunk: Chunk) -> pa.RecordBatch | None:
+    def parse_unless_sparse(self, chunk: Chunk) -> pa.RecordBatch | None:
+        """For a chunk that will be cut up: each part pays for every field of the schema."""
+        most_fields = _SPARSEST * count_byte(chunk.data, b":") / chunk.line_ends
+        if self._expected.width > most_fields:
+            self._expected = _Expected(pa.schema([]))
+        batch = self._parse_strictly(chunk)
+        return batch if self._expected.width <= most_fields else None
+
+    def _parse_strictly(self, chunk: Chunk) -> pa.RecordBatch | None:
         """With every field of the schema. None if some record does not fit one."""
         batch = self._by_arrow(chunk)
         return self._by_arrow(chunk) if batch is None and self._learn_from_start(chunk) else batch
 
     def _decode(self, chunk: Chunk, budget: Budget) -> Piece:
-        if len(chunk.data) >= _SMALL_BYTES and (batch := self.parse_strictly(chunk)) is not None:
-            piece = piece_of_part(batch, chunk)
+        if len(chunk.data) >= _SMALL_BYTES and (batch := self._parse_strictly(chunk)) is not None:
+            piece = _piece_of(batch, chunk)
             values = len(batch) * piece.batch.num_columns
             budget.spend(rows=len(batch), values=values, size=batch.get_total_buffer_size())
             return piece
-        piece = piece_of_records(_parse(chunk), budget)
+        piece = piece_of_records(parse_records(chunk), budget)
         if len(chunk.data) >= _SMALL_BYTES:
             self._learn(piece)
-        return piece._replace(locate=partial(_locate, chunk))
+        return piece._replace(locate=partial(locate_record, chunk))
 
     def _by_arrow(self, chunk: Chunk) -> pa.RecordBatch | None:
         expected, data = self._expected, chunk.data
@@ -132,7 +141,7 @@ class JsonDecoder:
     def _learn_from_start(self, chunk: Chunk) -> bool:
         size = chunk.data.find(b"\n", _SAMPLE_BYTES) + 1 or len(chunk.data)
         try:
-            return self._learn(piece_of_records(_parse(Chunk(chunk.data[:size])), Budget()))
+            return self._learn(piece_of_records(parse_records(Chunk(chunk.data[:size])), Budget()))
         except InputError:
             return False
 
@@ -147,13 +156,13 @@ class JsonDecoder:
         return not self._expected.schema.equals(known)
 
 
-def piece_of_part(batch: pa.RecordBatch, chunk: Chunk) -> Piece:
+def _piece_of(batch: pa.RecordBatch, chunk: Chunk) -> Piece:
     """Of the rows that Arrow has parsed from this chunk."""
     columns = batch.columns
     if any(column.null_count == len(column) or isinstance(column, pa.StructArray) for column in columns):
         names, columns = _present(batch.schema.names, columns, chunk.data)
         batch = batch_of(columns, names, len(batch))
-    return Piece(batch, "json", partial(_locate, chunk))
+    return Piece(batch, "json", partial(locate_record, chunk))
 
 
 def _grouped(bodies: Sequence[bytes]) -> Iterator[Sequence[bytes]]:
@@ -209,7 +218,7 @@ def _present(
     return list(kept), list(kept.values())
 
 
-def _parse(chunk: Chunk) -> list[Record]:
+def parse_records(chunk: Chunk) -> list[Record]:
     try:
         if chunk.data.startswith(b"["):
             records = orjson.loads(chunk.data)
@@ -223,7 +232,7 @@ def _parse(chunk: Chunk) -> list[Record]:
     return [record for records, _ in parts for record in records]
 
 
-def _locate(chunk: Chunk, row: int) -> str:
+def locate_record(chunk: Chunk, row: int) -> str:
     parts = _parse_documents(iter([chunk.data.decode()]), chunk.first_line)
     return _name_line([line for _, lines in parts for line in lines], row)
 

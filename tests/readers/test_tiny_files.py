@@ -100,3 +100,28 @@ def test_a_stray_is_reported_under_its_own_file_and_line(tmp_path, joined, caplo
         "4.csv: column 'day' has 1 unreadable value, counted as missing; the first is in line 5"
         in caplog.text
     )
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ({"id": 1.5}, {"id": 2**60 + 1}),
+        ({"id": 1.5}, {"id": 12_345_678_901}),
+        ({"ids": [{"id": 1.5}]}, {"ids": [{"id": 2**60 + 1}]}),
+        ({"id": 1, "user": {"id": 2}}, {"user": {"id": 2}}),
+        ({"id": 1, "user": {"id": 2, "age": 3}}, {"id": 1, "user": {"age": 3}}),
+        ({"click": 1, "type": "click"}, {"type": "click"}),
+        ({"größe": 1, "n": 1}, {"größe": None, "n": 1}),
+        ({"items": [{"a": 1, "b": 2}]}, {"items": [{"a": 1}]}),
+        ({"items": [{"a": 1}]}, {"items": []}),
+        ({"id": 1}, {}),
+    ],
+)
+def test_json_takes_neither_types_nor_fields_from_its_neighbours(tmp_path, joined, earlier, later):
+    for number in range(60):
+        record = earlier if 0 < number < 30 else later
+        (tmp_path / f"{number:02}.jsonl").write_text(f"{json.dumps(record)}\n" * (3 if number < 59 else 2000))
+    files, alone = find_files(str(tmp_path)), reader()
+    together = [rows.batch for _, rows in reader().read_files(files)]
+    assert together == [rows.batch for file in files for rows in alone.open(file).rows()]
+    assert joined
