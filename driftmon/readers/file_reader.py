@@ -107,14 +107,15 @@ class FileReader:
                 self._begun = begun._replace(pieces=chain(emptying(first), begun.pieces))
 
     @staticmethod
-    def prepare_together(readers: Sequence["FileReader"], most: int | None) -> None:
-        """Like `prepare`, for tiny text files. Those that it cannot parse are decoded in their turn."""
+    def prepare_together(readers: Sequence["FileReader"], most: int | None) -> list["FileReader"]:
+        """Like `prepare`, for tiny text files. Returns those that it cannot parse."""
         readings, decoder = readers[0]._memory.readings, readers[0]._decoder
         found = [(reader, *pair) for reader in readers if (pair := reader._excerpt(most))]
         with suppress(InputError), as_input_errors():
             for place, piece in decoder.excerpts([excerpt for _, _, excerpt in found]):
                 reader, end, excerpt = found[place]
                 reader._begun = _Begun(end if most else None, readings, excerpt.conversion, iter([piece]))
+        return [reader for reader in readers if reader._begun is None]
 
     def _excerpt(self, most: int | None) -> tuple[int, Excerpt] | None:
         with suppress(InputError), as_input_errors():

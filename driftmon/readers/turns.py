@@ -15,22 +15,27 @@ _MOST_DECODED_AHEAD = 256 << 20
 """By all threads together."""
 _TINY_BYTES = 128 << 10
 _FILES_TOGETHER = 24
+_MOST_RUNS_SKIPPED = 16
 
 
 def in_turn(readers: Iterable[FileReader], most: int | None = None) -> Iterator[FileReader]:
     """Each is prepared to be read whole, or up to `records_end(0, most)`."""
-    forecast = _Forecast()
-    jobs = (partial(_prepared, run, most, forecast.is_small(run[0].file)) for run in _in_runs(readers))
+    forecast, backoff = _Forecast(), _Backoff()
+    jobs = (partial(_prepared, run, most, forecast.is_small(run), backoff) for run in _in_runs(readers))
     for reader in chain.from_iterable(run_ahead(jobs)):
         yield reader
         forecast.learn(reader)
 
 
-def _prepared(run: Sequence[FileReader], most: int | None, may_decode: bool) -> Sequence[FileReader]:
-    if len(run) > 1:
-        FileReader.prepare_together(run, most)
-    else:
-        run[0].prepare(most, may_decode)
+def _prepared(
+    run: Sequence[FileReader], most: int | None, may_decode: bool, backoff: "_Backoff"
+) -> Sequence[FileReader]:
+    left = run
+    if len(run) > 1 and backoff.allows():
+        left = FileReader.prepare_together(run, most)
+        backoff.note(has_paid=2 * len(left) < len(run))
+    for reader in left:
+        reader.prepare(most, may_decode)
     return run
 
 
@@ -49,6 +54,21 @@ def _is_tiny_text(file: DataFile) -> bool:
     return is_tiny and streams.is_named_as_text(file.path)
 
 
+class _Backoff:
+    """Files that cannot be parsed together are mostly followed by more. A race only costs an attempt."""
+
+    def __init__(self) -> None:
+        self._pause = self._left = 0
+
+    def allows(self) -> bool:
+        self._left -= 1
+        return self._left < 0
+
+    def note(self, has_paid: bool) -> None:
+        self._left = 0 if has_paid else self._pause
+        self._pause = 0 if has_paid else min(3 * self._pause + 2, _MOST_RUNS_SKIPPED)
+
+
 class _Forecast:
     """Compressed data may grow a thousandfold. Only earlier files of about the same size tell how much."""
 
@@ -61,6 +81,7 @@ class _Forecast:
             self._largest = max(self._largest, size)
             self._growth = max(self._growth, reader.decoded_bytes / size)
 
-    def is_small(self, file: DataFile) -> bool:
-        share = _MOST_DECODED_AHEAD / jobs_ahead()
-        return 0 < (file.size or 0) <= min(_MOST_BYTES_AHEAD, 2 * self._largest, share / self._growth)
+    def is_small(self, run: Sequence[FileReader]) -> bool:
+        share = _MOST_DECODED_AHEAD / jobs_ahead() / len(run)
+        size = max(reader.file.size or 0 for reader in run)
+        return 0 < size <= min(_MOST_BYTES_AHEAD, 2 * self._largest, share / self._growth)

@@ -125,3 +125,23 @@ def test_json_takes_neither_types_nor_fields_from_its_neighbours(tmp_path, joine
     together = [rows.batch for _, rows in reader().read_files(files)]
     assert together == [rows.batch for file in files for rows in alone.open(file).rows()]
     assert joined
+
+
+def test_files_that_cannot_be_joined_are_decoded_ahead_and_seldom_tried(tmp_path, monkeypatch):
+    attempts, parse = [], decoding.parse_together
+    monkeypatch.setattr(decoding, "parse_together", lambda *given: attempts.append(1) or parse(*given))
+    for number in range(481):
+        (tmp_path / f"{number:03}.csv").write_text('id,note\n1,"two\nlines"\n2,one\n')
+    ahead = []
+    for opened in in_turn(map(reader().open, find_files(str(tmp_path)))):
+        ahead.append(opened._begun is not None)
+        assert sum(len(rows.batch) for rows in opened.rows()) == 2
+    assert all(ahead[1:])
+    assert len(attempts) < 15
+
+
+def test_json_files_with_few_fields_in_common_are_not_joined(tmp_path, joined):
+    for number in range(100):
+        (tmp_path / f"{number:03}.jsonl").write_text(f'{{"field{number % 20}": 1}}\n' * 3)
+    assert sum(len(rows.batch) for _, rows in reader().read_files(find_files(str(tmp_path)))) == 300
+    assert len(joined) < 24
