@@ -366,8 +366,8 @@ def test_files_that_change_after_they_were_decoded_ahead_count_as_they_then_are(
         watched.write(f"{number}.csv", range(100 * number, 100 * number + 50))
     prepared = turns._prepared
 
-    def decode_then_append(run, most, _):
-        for opened in prepared(run, most, may_decode=True):
+    def decode_then_append(run, most, _, backoff):
+        for opened in prepared(run, most, may_decode=True, backoff=backoff):
             first = 100 * int(Path(opened.file.path).stem)
             watched.append(opened.file.path, range(first + 50, first + 100))
         return run
