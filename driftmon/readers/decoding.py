@@ -6,13 +6,14 @@ from functools import partial
 
 import pyarrow as pa
 
-from driftmon.errors import InputError
-from driftmon.readers import arrow_ipc, quoting, streams
+from driftmon.errors import InputError, LimitError
+from driftmon.readers import arrow_ipc, quoting, signatures, streams
 from driftmon.readers.ahead import jobs_ahead
 from driftmon.readers.budget import Budget
 from driftmon.readers.chunks import Chunk, last_line_end, split_records, whole_records
 from driftmon.readers.conversion import Conversion
 from driftmon.readers.delimited import DelimitedDecoder, label_of_totals
+from driftmon.readers.errors import NoHeaderError
 from driftmon.readers.excerpts import Excerpt, parse_together
 from driftmon.readers.files import DataFile
 from driftmon.readers.joining import join_alike
@@ -23,6 +24,8 @@ from driftmon.readers.rows import Piece
 from driftmon.readers.settings import ReadSettings
 from driftmon.readers.streams import Content, Fetched
 from driftmon.readers.untrusted_arrow import read_arrow
+
+_KEEP_LINE_ENDS = "keep its line ends, as curl's --data-binary does"
 
 RecordsEnd = Callable[[bytes | bytearray], int]
 
@@ -51,11 +54,11 @@ class Decoder:
         with content.stream:
             if not content.head:
                 return
-            if binary := streams.binary_format(content.head, file.path):
+            if binary := signatures.binary_format(content.head, file.path):
                 yield from _numbered(self._binary_file(binary, content, conversion))
                 return
             text = self._as_utf8(content)
-            if streams.text_format(text.head, file.path) == "csv":
+            if signatures.text_format(text.head, file.path) == "csv":
                 layout = self._layout(text.head[:end], conversion)
                 yield from _delimited(text, layout, conversion, start, end, None)
             elif is_line_based(text.head):
@@ -71,10 +74,10 @@ class Decoder:
             head = content.head
             if not content.seekable or not streams.is_utf8(self._settings.encoding):
                 return None
-            if head and streams.binary_format(head, file.path):
+            if head and signatures.binary_format(head, file.path):
                 return None
             find_end: RecordsEnd = last_line_end
-            if streams.text_format(head, file.path) == "json":
+            if signatures.text_format(head, file.path) == "json":
                 if not is_line_based(head):
                     return None
             elif layout := self._layout(
@@ -87,7 +90,7 @@ class Decoder:
 
     def excerpt(self, file: DataFile, text: bytes, conversion: Conversion) -> Excerpt | None:
         """Of a file's first bytes, up to `records_end`."""
-        if streams.text_format(text, file.path) == "json":
+        if signatures.text_format(text, file.path) == "json":
             # A lone record may be a table saved column by column, which only Python's parser looks for.
             has_several = 0 <= text.find(b"\n") < len(text) - 1
             return Excerpt(Chunk(text), None, conversion) if has_several else None
@@ -109,7 +112,13 @@ class Decoder:
         if kind == "json":
             return self._json.body(body, budget)
         text = self._as_utf8(_content_of(body))
-        return _delimited(text, self._layout(text.head, conversion), conversion, 0, None, budget)
+        try:
+            layout = self._layout(text.head, conversion)
+        except (NoHeaderError, LimitError) as error:
+            if not last_line_end(text.head):
+                error.args = (f"{error}; or, if this one line should be several, {_KEEP_LINE_ENDS}",)
+            raise
+        return _delimited(text, layout, conversion, 0, None, budget)
 
     def bodies(self, bodies: Sequence[bytes], kind: Format, budget: Budget) -> Iterator[Piece]:
         if kind == "json":
@@ -161,7 +170,7 @@ class Decoder:
 
 
 def _content_of(body: Bytes) -> Content:
-    streams.require_text(body)
+    signatures.require_text(body)
     return Content(pa.BufferReader(body), bytes(body[: streams.HEAD_BYTES]), None, True)
 
 
@@ -177,8 +186,8 @@ def _delimited(
         return iter(())
     if budget and layout.preamble == text.head and text.head.splitlines() == [text.head]:
         raise InputError(
-            "the body is a header with no line end and no row; keep its line ends, as curl's "
-            "--data-binary does, or set read.names if it has no header"
+            f"the body is a header with no line end and no row; {_KEEP_LINE_ENDS}, "
+            "or set read.names if it has no header"
         )
     find_end = partial(quoting.records_end, delimiter=layout.delimiter)
     line = layout.first_line if start <= len(layout.preamble) else 1

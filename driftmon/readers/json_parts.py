@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from driftmon.readers.chunks import Chunk
-from driftmon.readers.json_text import locate_record, parse_records
+from driftmon.readers.json_documents import locate_record, parse_records
 from driftmon.readers.rows import Piece
 
 # Below this, a whole number is spelled, scaled and counted alike as an integer and as a float.

@@ -10,7 +10,6 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import orjson
 import pyarrow as pa
@@ -18,12 +17,12 @@ import pyarrow.json
 
 from driftmon import limits
 from driftmon.errors import InputError
-from driftmon.readers import streams
+from driftmon.readers import signatures, streams
 from driftmon.readers.ahead import run_ahead
 from driftmon.readers.arrays import batch_of, single_batch
-from driftmon.readers.budget import Budget, check_value, too_deep
+from driftmon.readers.budget import Budget
 from driftmon.readers.chunks import Chunk, last_line_end, split_records
-from driftmon.readers.errors import CutShortError
+from driftmon.readers.json_documents import Record, locate_record, name_line, parse_documents, parse_records
 from driftmon.readers.media import Bytes
 from driftmon.readers.records import piece_of_records
 from driftmon.readers.rows import Piece
@@ -36,10 +35,6 @@ _DOCUMENT_BLOCK_BYTES = 1 << 20
 _MOST_VALUES_A_CHUNK = 16 << 20
 _SPARSEST = 3
 _FIRST_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{[ \t]*[\"}][^\r\n]*(?:\}[ \t]*[\r\n]|\Z)|\{?\Z)")
-_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
-_DECODER = json.JSONDecoder()
-
-Record = dict[str, Any]
 
 
 def is_line_based(head: bytes) -> bool:
@@ -65,12 +60,12 @@ class JsonDecoder:
 
     def documents(self, stream: pa.NativeFile, budget: Budget | None = None) -> Iterator[Piece]:
         blocks = codecs.iterdecode(iter(partial(stream.read, _DOCUMENT_BLOCK_BYTES), b""), "utf-8")
-        for records, lines in _parse_documents(blocks):
+        for records, lines in parse_documents(blocks):
             piece = piece_of_records(records, budget or Budget())
-            yield piece._replace(locate=partial(_name_line, lines))
+            yield piece._replace(locate=partial(name_line, lines))
 
     def body(self, body: Bytes, budget: Budget) -> Iterator[Piece]:
-        streams.require_text(body)
+        signatures.require_text(body)
         if len(body) < _SMALL_BYTES:
             return iter([self._decode(Chunk(bytes(body)), budget)])
         Budget().spend(rows=count_byte(body, b"{"))  # a quick refusal, before any parsing
@@ -90,7 +85,7 @@ class JsonDecoder:
                 elif stripped[:1] == b"{" and stripped[-1:] == b"}":
                     objects.append(stripped)
                 else:
-                    streams.require_text(body)
+                    signatures.require_text(body)
                     records += parse_records(Chunk(body))
             if records:
                 yield piece_of_records(records, budget)
@@ -105,7 +100,7 @@ class JsonDecoder:
         if self._expected.width > most_fields:
             self._expected = _Expected(pa.schema([]))
         batch = self._parse_strictly(chunk)
-        return batch if self._expected.width <= most_fields else None
+        return batch if batch is not None and _width(batch.schema) <= most_fields else None
 
     def _parse_strictly(self, chunk: Chunk) -> pa.RecordBatch | None:
         """With every field of the schema. None if some record does not fit one."""
@@ -208,7 +203,7 @@ def _present(
     kept = {}
     for name, column in zip(names, columns, strict=True):
         if column.null_count == len(column):
-            if orjson.dumps(name) in data:
+            if orjson.dumps(name) in data or json.dumps(name).encode() in data:
                 kept[name] = pa.nulls(len(column))
         elif pa.types.is_struct(column.type):
             inner_names, inner = _present(column.type.names, column.flatten(), data)
@@ -216,100 +211,3 @@ def _present(
         else:
             kept[name] = column
     return list(kept), list(kept.values())
-
-
-def parse_records(chunk: Chunk) -> list[Record]:
-    try:
-        if chunk.data.startswith(b"["):
-            records = orjson.loads(chunk.data)
-        else:
-            records = [orjson.loads(line) for line in chunk.data.splitlines() if line]
-        if set(map(type, records)) <= {dict}:
-            return list(records)
-    except orjson.JSONDecodeError:
-        pass
-    parts = _parse_documents(iter([chunk.data.decode()]), chunk.first_line)
-    return [record for records, _ in parts for record in records]
-
-
-def locate_record(chunk: Chunk, row: int) -> str:
-    parts = _parse_documents(iter([chunk.data.decode()]), chunk.first_line)
-    return _name_line([line for _, lines in parts for line in lines], row)
-
-
-def _name_line(lines: Sequence[int], row: int) -> str:
-    return f"line {lines[row]}"
-
-
-def _parse_documents(blocks: Iterator[str], line: int = 1) -> Iterator[tuple[list[Record], list[int]]]:
-    """Objects, bare or in arrays and laid out in any way, with the line that each starts on."""
-    parser, text = _DocumentParser(line), ""
-    for block, is_last in _marking_last(blocks):
-        text += block
-        records, lines, used = parser.parse(text, is_last)
-        text = text[used:]
-        check_value(len(text), f"line {parser.line}: a record")
-        if records:
-            yield records, lines
-
-
-def _marking_last(blocks: Iterator[str]) -> Iterator[tuple[str, bool]]:
-    block = next(blocks, "")
-    for following in blocks:
-        yield block, False
-        block = following
-    yield block, True
-
-
-class _DocumentParser:
-    _NEXT = {  # noqa: RUF012
-        ("outside", "{"): "outside", ("outside", "["): "opened",
-        ("opened", "{"): "after", ("opened", "]"): "outside",
-        ("after", ","): "comma", ("after", "]"): "outside", ("comma", "{"): "after",
-    }  # fmt: skip
-
-    def __init__(self, line: int) -> None:
-        self.line = line
-        self._state = "outside"
-
-    def parse(self, text: str, is_last: bool) -> tuple[list[Record], list[int], int]:
-        """The whole records in the text, their lines, and how much of the text is used up."""
-        records, lines = [], []
-        position = counted = 0
-        while True:
-            position = _SPACE.match(text, position).end()  # type: ignore[union-attr]
-            self.line += text.count("\n", counted, position)
-            counted = position
-            if position == len(text):
-                break
-            state = self._NEXT.get((self._state, text[position]))
-            if state is None:
-                raise InputError(f"line {self.line}: expected a JSON object, one for each row")
-            if text[position] != "{":
-                position += 1
-            elif parsed := self._record(text, position, is_last):
-                record, position = parsed
-                records.append(record)
-                lines.append(self.line)
-            else:
-                break
-            self._state = state
-        if is_last and self._state != "outside":
-            raise CutShortError(f"line {self.line}: the JSON array is cut short")
-        return records, lines, position
-
-    def _record(self, text: str, position: int, is_last: bool) -> tuple[Record, int] | None:
-        try:
-            return _DECODER.raw_decode(text, position)
-        except RecursionError:
-            raise too_deep() from None
-        except json.JSONDecodeError as error:
-            # Only a failure in the last token can be for want of more text.
-            ran_out = error.msg.startswith("Unterminated string") or error.pos > len(text) - len("-Infinity")
-            if ran_out and not is_last:
-                return None
-            is_whole_line = (
-                self._state == "outside" and text[-1] in "\r\n" and text[position + 1] not in "\r\n"
-            )
-            failure = CutShortError if ran_out and not is_whole_line else InputError
-            raise failure(f"line {self.line}: not valid JSON: {error.msg.removesuffix(' at')}") from None

@@ -23,7 +23,6 @@ _BUFFER_BYTES = {pa.BufferReader: 0, pa.OSFile: 1 << 12}
 _STORE_BUFFER_BYTES = 1 << 18
 _PROBE_ROWS = 4096
 _BYTES_WORTH_PROBING = 8 << 20
-_UNSEEN_TEXT_BYTES = 4096  # Allowed for a row whose text has not been looked at.
 _VALUES_WORTH_THREADS = 1 << 19
 _TEXT_TYPES = (pa.string().id, pa.large_string().id)
 
@@ -126,14 +125,15 @@ def _probe(file: pq.ParquetFile, texts: list[str], repeats: Repeats) -> tuple[li
         return [], 0
     is_small = first.total_byte_size * file.metadata.num_row_groups <= _BYTES_WORTH_PROBING
     if is_small and first.num_rows <= 8 * _PROBE_ROWS:  # Looking would cost more than a wrong guess.
-        coded = [name for name in texts if repeats.get(name, True)]
-        return coded, 0 if coded == texts else _UNSEEN_TEXT_BYTES
-    # A dictionary is never much larger than it is stored. Other text can be, so it is looked at each time.
-    doubtful = [name for name in texts if not repeats.get(name)]
+        return texts, 0
+    # A wrong guess that text repeats costs a copy of its row group's values for each batch.
+    groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
+    may_guess = all(group.total_byte_size <= _BATCH_BYTES for group in groups)
+    doubtful = [name for name in texts if not (may_guess and repeats.get(name))]
     batch = next(read_group(file, 0, _PROBE_ROWS, doubtful), None) if doubtful else None
     if batch is None:
         return texts, 0
-    rows = min(first.num_rows, MOST_BATCH_ROWS)
+    rows = min(first.num_rows, MOST_BATCH_ROWS) if may_guess else 0
     diverse = [name for name in doubtful if not _will_repeat(batch[name], 0 if name in repeats else rows)]
     return [name for name in texts if name not in diverse], batch.select(diverse).nbytes // _PROBE_ROWS
 

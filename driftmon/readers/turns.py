@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, groupby, islice
 
-from driftmon.readers import streams
+from driftmon.readers import signatures
 from driftmon.readers.ahead import jobs_ahead, run_ahead
 from driftmon.readers.file_reader import FileReader
 from driftmon.readers.files import DataFile
@@ -51,7 +51,7 @@ def _in_runs(readers: Iterable[FileReader]) -> Iterator[list[FileReader]]:
 def _is_tiny_text(file: DataFile) -> bool:
     # An object store's files are better fetched side by side.
     is_tiny = file.filesystem is None and 0 < (file.size or 0) <= _TINY_BYTES
-    return is_tiny and streams.is_named_as_text(file.path)
+    return is_tiny and signatures.is_named_as_text(file.path)
 
 
 class _Backoff:

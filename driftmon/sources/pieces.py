@@ -6,7 +6,7 @@ from driftmon.errors import InputError
 from driftmon.readers.errors import CutShortError
 from driftmon.readers.file_reader import FileReader
 from driftmon.readers.rows import Rows
-from driftmon.readers.streams import binary_format
+from driftmon.readers.signatures import binary_format
 from driftmon.sources.fingerprints import Fingerprints, seam_of
 from driftmon.sources.ledger import Position, new_key
 from driftmon.sources.lineage import Origin, size_of

@@ -289,3 +289,9 @@ def test_a_header_may_have_a_name_that_looks_like_a_value(read, header):
 def test_versions_are_told_apart_by_their_text(read):
     found = values(read("app_version,conversion\n1.1,1.1\n1.10,1.10\n"))
     assert found == {"app_version": ["1.1", "1.10"], "conversion": [1.1, 1.1]}
+
+
+@pytest.mark.parametrize("rows", [2, 3_000])
+def test_a_body_that_lost_its_line_ends_is_told_so(rows):
+    with pytest.raises(InputError, match="--data-binary"):
+        reader().read_body(b"id,size,amount" + b"1,2.5,3" * rows, "text/csv")

@@ -160,3 +160,8 @@ def test_the_fast_parser_agrees_with_the_standard_one(read, small_chunks, seed):
 def test_records_may_hold_what_json_cannot():
     found = values(reader().read_records([{"day": date(2024, 3, 1), "price": Decimal("1.5"), "raw": b"x"}]))
     assert found == {"day": [date(2024, 3, 1)], "price": [Decimal("1.5")], "raw": [b"x"]}
+
+
+def test_a_field_that_is_all_null_stays_though_its_name_is_escaped(read):
+    line = json.dumps({"größe": None, "n": 1}) + "\n"
+    assert list(values(read(line * 2_000))) == ["größe", "n"]

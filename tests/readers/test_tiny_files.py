@@ -2,11 +2,13 @@
 
 import json
 import random
+from functools import partial
+from operator import call
 
 import pytest
 
 from driftmon.errors import InputError
-from driftmon.readers import decoding
+from driftmon.readers import decoding, turns
 from driftmon.readers.files import find_files
 from driftmon.readers.turns import in_turn
 from tests.readers.reading import reader
@@ -73,20 +75,31 @@ def outcome(opened, most):
 
 @pytest.fixture
 def joined(monkeypatch):
-    """The pieces that came of parsing together."""
+    """The pieces that came of parsing together. With no threads, the same ones in each run."""
+    monkeypatch.setattr(turns, "run_ahead", partial(map, call))
     pieces, parse = [], decoding.parse_together
     monkeypatch.setattr(decoding, "parse_together", lambda *a: (pieces.append(p) or p for p in parse(*a)))
     return pieces
 
 
+def assert_read_as_alone(files, most):
+    together, alone = reader(), reader()
+    outcomes = [outcome(opened, most) for opened in in_turn(map(together.open, files), most)]
+    assert outcomes == [outcome(alone.open(file), most) for file in files]
+
+
 @pytest.mark.parametrize("most", [None, 1 << 20])
 @pytest.mark.parametrize("kind", ["csv", "jsonl"])
 def test_each_file_gives_the_rows_or_the_error_that_it_gives_alone(tmp_path, joined, kind, most):
-    for seed in range(25):
-        files, together, alone = write_files(tmp_path, kind, seed), reader(), reader()
-        outcomes = [outcome(opened, most) for opened in in_turn(map(together.open, files), most)]
-        assert outcomes == [outcome(alone.open(file), most) for file in files]
-    assert len(joined) > 1_000
+    for seed in range(20):
+        assert_read_as_alone(write_files(tmp_path, kind, seed), most)
+    assert len(joined) > 600
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl"])
+def test_so_it_does_on_threads(tmp_path, kind):
+    for seed in range(20, 28):
+        assert_read_as_alone(write_files(tmp_path, kind, seed), 1 << 20)
 
 
 def test_a_stray_is_reported_under_its_own_file_and_line(tmp_path, joined, caplog):
@@ -127,6 +140,7 @@ def test_json_takes_neither_types_nor_fields_from_its_neighbours(tmp_path, joine
     assert joined
 
 
+@pytest.mark.usefixtures("joined")
 def test_files_that_cannot_be_joined_are_decoded_ahead_and_seldom_tried(tmp_path, monkeypatch):
     attempts, parse = [], decoding.parse_together
     monkeypatch.setattr(decoding, "parse_together", lambda *given: attempts.append(1) or parse(*given))

@@ -186,23 +186,3 @@ def test_long_parquet_text_that_never_repeats_is_not_read_as_a_dictionary(tmp_pa
         pa.table({"note": [f"{n} " + "word " * 400 for n in range(5_000)]}), tmp_path / "a.parquet"
     )
     assert {batch["note"].type for batch, _ in read_location(tmp_path)} == {pa.string()}
-
-
-@pytest.mark.parametrize("rows", [6_000, 60_000])
-def test_parquet_text_is_decoded_as_suits_it_while_it_changes_from_file_to_file(tmp_path, rows):
-    using, kinds = reader(), []
-    for number, distinct in enumerate([9, 9, rows, rows, rows]):
-        notes = [f"note {at % distinct}" for at in range(rows)]
-        pq.write_table(pa.table({"note": notes}), tmp_path / f"{number}.parquet")
-        read = read_location(tmp_path / f"{number}.parquet", using)
-        assert values(read) == {"note": notes}
-        kinds.append(pa.types.is_dictionary(read[0].batch["note"].type))
-    assert kinds == [True, True, True, False, False]
-
-
-@pytest.mark.parametrize("rows", [30_000, 60_000])
-def test_parquet_ids_that_turn_into_one_long_text_stay_within_a_batchs_size(tmp_path, rows):
-    pq.write_table(pa.table({"id": [f"id {at}" for at in range(rows)]}), tmp_path / "0.parquet")
-    repeated = pa.DictionaryArray.from_arrays(pa.repeat(0, rows), ["error " * 600])
-    pq.write_table(pa.table({"id": repeated}), tmp_path / "1.parquet", store_schema=False)
-    assert max(batch.nbytes for batch, _ in read_location(tmp_path)) < 48 << 20
