@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from driftmon.histograms.settings import Kind
 from driftmon.readers import arrays, durations, guessing, spellings
 from driftmon.readers.arrays import plain
-from driftmon.readers.dates import INSTANT, from_epoch, read_dates, with_nevers
+from driftmon.readers.dates import INSTANT, from_epoch, from_numbers, read_dates, with_nevers
 from driftmon.readers.memory import TEMPORAL_FORMS, Memory, Reading
 from driftmon.readers.numbers import exactly
 from driftmon.readers.readings import as_first_seen, is_as_known, typed_reading, with_spelling
@@ -134,7 +134,10 @@ class Columns:
         return None
 
     def _read_times(self, name: str, text: pa.Array, piece: Piece, needs_values: bool) -> pa.Array | None:
-        times = read_dates(text).instants.view(INSTANT)
+        instants = read_dates(text).instants
+        if instants.null_count == len(text) and (numbered := from_numbers(text)) is not None:
+            instants = numbered
+        times = instants.view(INSTANT)
         if self._has_turned(name, text, times, piece):
             return None
         if not needs_values:  # 9999-12-31 is not missing in Arrow and Parquet.

@@ -17,6 +17,10 @@ INSTANT = pa.timestamp("us", "UTC")
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 # The years 2 to 9998: 0001-01-01 and 9999-12-31 are how databases write "never".
 _EARLIEST, _LATEST = -62_104_060_800 * SECOND, 253_370_764_800 * SECOND
+LEAST_EPOCH = 1e8
+"""As seconds this is in 1973. Smaller numbers are more likely steps, years or a spreadsheet's days."""
+_SPREADSHEET_DAYS_TO_1970 = 25_569
+_LIKELY_SPREADSHEET_DAYS = 10_000, 75_000  # 1927 to 2105
 _MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 _HAS_TWO_NUMBERS = re.compile(r"\d\D+\d|\d{8}")
@@ -131,6 +135,23 @@ def from_epoch(counts: pa.Array, unit: str | None = None) -> pa.Array:
         else:
             instants = np.where(scale == 1, numbers.astype(np.int64) // 1000, numbers * (scale // 1000))
     return pa.array(instants, pa.int64(), mask=unusable if unusable.any() else None)
+
+
+def from_spreadsheet(days: pa.Array, zone: str | None = None) -> pa.Array:
+    """The instants of a spreadsheet's serial numbers."""
+    since_1970 = pc.subtract(days.cast(pa.float64(), safe=False), _SPREADSHEET_DAYS_TO_1970)
+    wall_times = from_epoch(pc.round(pc.multiply(since_1970, 86_400)), "s")
+    return instants_of(wall_times.view(pa.timestamp("us")), zone)
+
+
+def from_numbers(text: pa.Array) -> pa.Array | None:
+    """Of a column that is known to hold times, if all are now epoch counts, or all a spreadsheet's days."""
+    if (numbers := try_cast(text, pa.float64())) is None or (least := pc.min(numbers).as_py()) is None:
+        return None
+    if least >= LEAST_EPOCH:
+        return from_epoch(numbers)
+    first, last = _LIKELY_SPREADSHEET_DAYS
+    return from_spreadsheet(numbers) if least >= first and pc.max(numbers).as_py() <= last else None
 
 
 def _nanoseconds_by_size(numbers: np.ndarray) -> np.ndarray:

@@ -15,10 +15,6 @@ from driftmon.readers.settings import NUMBER_FORMATS, TimeColumn
 from driftmon.readers.spellings import NO_NUMBER, without
 from driftmon.readers.style import Style
 
-# As seconds this is in 1973. Smaller numbers are more likely steps, years or a spreadsheet's days.
-_LEAST_EPOCH = 1e8
-_SPREADSHEET_DAYS_TO_1970 = 25_569
-
 
 class EventTime:
     def __init__(self, settings: TimeColumn, style: Style, columns: Columns) -> None:
@@ -66,15 +62,13 @@ class EventTime:
     def _read_numbers(self, numbers: pa.Array) -> pa.Array:
         pattern, zone = self._settings.format, self._settings.timezone
         if pattern == "spreadsheet":
-            days = pc.subtract(numbers.cast(pa.float64(), safe=False), _SPREADSHEET_DAYS_TO_1970)
-            wall_times = dates.from_epoch(pc.round(pc.multiply(days, 86_400)), "s")
-            return dates.instants_of(wall_times.view(pa.timestamp("us")), zone)
+            return dates.from_spreadsheet(numbers, zone)
         if pattern in NUMBER_FORMATS:
             return dates.from_epoch(numbers, pattern.removeprefix("epoch_"))
         if pattern:
             return dates.read_formatted(_digits(numbers), pattern, zone)
         size = numbers.cast(pa.float64(), safe=False)
-        instants = arrays.null_where(pc.less(pc.abs(size), _LEAST_EPOCH), dates.from_epoch(numbers))
+        instants = arrays.null_where(pc.less(pc.abs(size), dates.LEAST_EPOCH), dates.from_epoch(numbers))
         if _may_spell_dates(size):
             return pc.coalesce(dates.read_dates(_digits(numbers), zone).instants, instants)
         return instants

@@ -189,3 +189,17 @@ def test_epoch_counts_give_the_same_instants_in_a_column_as_each_beside_a_null(s
         counts = [rng.choice([1, 1, 1, -1]) * rng.randrange(size // 2, 9 * size) for _ in range(3)]
         alone = [from_epoch(pa.array([count, None]), unit)[0].as_py() for count in counts]
         assert from_epoch(pa.array(counts), unit).to_pylist() == alone
+
+
+@pytest.mark.parametrize("cell", ["45364.979166666664", "1710372600", "1710372600000"])
+def test_dates_that_are_saved_again_as_numbers_are_still_those_times(read, cell):
+    using = reader()
+    spelled = values(read(table("2024-03-13 23:30:00", ""), using=using))
+    assert values(read(table(cell, ""), using=using)) == spelled
+
+
+@pytest.mark.parametrize("cells", [("0", "0"), ("45364", "7"), ("45364", "900000")])
+def test_other_numbers_where_dates_were_are_a_change(read, cells):
+    using = reader()
+    read(table("2024-03-13"), using=using)
+    assert values(read(table(*cells), using=using))["t"] == list(cells)
