@@ -14,6 +14,9 @@ from driftmon.readers.scanning import CACHED_BYTES, count_byte
 # of the cost of decoding it. These pages are never touched.
 bytes(4 * streams.CHUNK_BYTES)
 
+_TAIL_BYTES = 32 << 10
+_OPEN_QUOTE = b'"\n'
+
 
 @dataclass
 class Chunk:
@@ -73,6 +76,8 @@ def whole_records(stream: pa.NativeFile, records_end: Callable[[bytes], int], st
     left, size = stream.size() - start, max(most, 1)
     if left <= 0:
         return 0
+    if min(most, left) > CACHED_BYTES and (end := _end_by_tail(stream, records_end, start + min(most, left))):
+        return end - start
     if most > CACHED_BYTES and (first := records_end(stream.read_at(min(CACHED_BYTES, left), start))):
         # A little at a time, since fresh memory for all of it would cost more than the search.
         size = min(most, left)
@@ -86,3 +91,12 @@ def whole_records(stream: pa.NativeFile, records_end: Callable[[bytes], int], st
         return length
     shortest = bisect_left(range(len(data)), True, key=lambda size: records_end(data[:size]) > 0)
     return records_end(data[:shortest])
+
+
+def _end_by_tail(stream: pa.NativeFile, records_end: Callable[[bytes], int], before: int) -> int | None:
+    """The last record's end, if the last lines give the same whether or not they start within quotes."""
+    tail = stream.read_at(_TAIL_BYTES, before - _TAIL_BYTES)
+    lines = tail.partition(b"\n")[2]
+    end = records_end(lines)
+    is_certain = end and records_end(_OPEN_QUOTE + lines) == len(_OPEN_QUOTE) + end
+    return before - _TAIL_BYTES + len(tail) - len(lines) + end if is_certain else None

@@ -4,11 +4,13 @@ import csv
 import random
 import re
 import unicodedata
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from driftmon.readers import chunks
 from driftmon.readers.quoting import in_quotes_at, records_end
 from driftmon.readers.scanning import has_pair
 from driftmon.readers.spellings import NO_TEXT, tidied
@@ -38,6 +40,18 @@ def test_records_end_where_pythons_csv_reader_ends_them(seed):
         expected = [number not in closing for number in range(1, len(lines) + 1)]
         assert in_quotes_at(data, ends - 1, ";").tolist() == expected, data
         assert records_end(data, ";") == (ends[max(closing) - 1] if closing else 0), data
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_files_last_lines_tell_its_last_record_only_if_all_of_it_would_agree(seed, monkeypatch):
+    monkeypatch.setattr(chunks, "_TAIL_BYTES", 20)
+    rng, find_end, told = random.Random(seed), partial(records_end, delimiter=";"), 0
+    for _ in range(1_000):
+        data = "".join(rng.choices(['"', '"', ";", "a", "a", "\n", "\r\n"], k=60)).encode()
+        if end := chunks._end_by_tail(pa.BufferReader(data), find_end, len(data)):
+            assert end == find_end(data), data
+            told += 1
+    assert told > 300
 
 
 @pytest.mark.parametrize("odd", [*NO_TEXT, " a", "a\t", "\x1fa", "a\xa0", "e\u0301", "NULLS", "a b", None])
