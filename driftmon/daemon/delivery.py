@@ -18,10 +18,10 @@ _TIMES_KEPT = 1_024
 
 
 class Delivery:
-    def __init__(self, config: MonitorConfig, threads: int | None = None) -> None:
+    def __init__(self, config: MonitorConfig) -> None:
         self._config = config
         self._grid = Grid(config.pane, config.zone)
-        self._rows = PanedProfile(config, self._grid, threads=threads)
+        self._rows = PanedProfile(config, self._grid)
         self._profiles: list[PanedProfile] = []
         self._times: defaultdict[str, list[NDArray[np.int64]]] = defaultdict(list)
         self.rows_without_time = 0

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from driftmon.daemon.delivery import Delivery
 from driftmon.daemon.keeper import Keeper
 from driftmon.errors import DriftmonError, InputError, StoreError
-from driftmon.histograms.threads import cores
+from driftmon.histograms.threads import sparing
 from driftmon.readers.rows import Rows
 from driftmon.sources.sifting import sift
 from driftmon.web.service import PROFILE_TYPE, Upload
@@ -93,7 +93,8 @@ class Intake:
         return group
 
     def _answer(self, group: list[_Waiting]) -> int:
-        with self.working:
+        # While others are sending, a core is left to the event loop, for their bodies and for scrapes.
+        with self.working, sparing(int(self._senders > 1)):
             outcomes = self._outcomes([waiting.upload for waiting in group])
         self._senders = len(group) + len(self._queue)
         loop = group[0].answer.get_loop()
@@ -127,8 +128,7 @@ class Intake:
 
     def _deliver(self, uploads: list[Upload]) -> Delivery:
         reader = self._keeper.setup.reader
-        # While others are sending, a core is left to the event loop, for their bodies and for scrapes.
-        delivery = Delivery(self._keeper.setup.config, threads=max(cores() - (self._senders > 1), 1))
+        delivery = Delivery(self._keeper.setup.config)
         small: defaultdict[str, list[bytes]] = defaultdict(list)
         for body, media_type, encoding, _ in uploads:
             if media_type == PROFILE_TYPE:

@@ -1,9 +1,10 @@
 """One pool of threads for counting and merging. It starts on first use, and afresh in a forked process."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -11,14 +12,32 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
+_spared = ContextVar("spared", default=0)
+
+
 @cache
-def cores() -> int:
+def _all_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def cores() -> int:
+    """How many the caller may use."""
+    return max(_all_cores() - _spared.get(), 1)
+
+
+@contextmanager
+def sparing(count: int) -> Iterator[None]:
+    """Within it, this thread's counting and merging leave that many cores to others."""
+    token = _spared.set(count)
+    try:
+        yield
+    finally:
+        _spared.reset(token)
 
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max(cores() - 1, 1), thread_name_prefix="driftmon-count")
+    return ThreadPoolExecutor(max(_all_cores() - 1, 1), thread_name_prefix="driftmon-count")
 
 
 if hasattr(os, "register_at_fork"):
