@@ -36,6 +36,8 @@ _PLAIN = _Pace(3 << 13, 1 << 16)
 _SEGMENTED = _Pace(1 << 18, 1 << 19)
 """Longer, because each segment of each column has that cost."""
 _ROWS_WORTH_A_THREAD = 1 << 13
+_BYTES_WORTH_COUNTING = 32 << 20
+"""A batch this large does not wait, however short it is."""
 _WAITING_BYTES = 64 << 20
 _WAITING_BATCHES = 256
 _RECENT_BATCHES = 16
@@ -75,7 +77,7 @@ class Accumulator:
             schema = chunk.batch.schema
             if self._schema is None or not schema.equals(self._schema):
                 self._admit(_column_names(chunk.batch, self.plan), schema)
-            if rows >= self._pace.rows_worth_counting or 8 * rows * len(self._names) >= _WAITING_BYTES // 2:
+            if rows >= self._pace.rows_worth_counting or 8 * rows * len(self._names) >= _BYTES_WORTH_COUNTING:
                 self._count(chunk)
             else:
                 self._wait(chunk)

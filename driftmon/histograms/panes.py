@@ -78,15 +78,13 @@ class PanedProfile:
         instants = times.combine_chunks() if isinstance(times, pa.ChunkedArray) else times
         if instants.null_count == len(instants):
             return UNDATED
-        dated = np.from_dlpack(instants.drop_null() if instants.null_count else instants)
-        first = self.grid.floor(int(dated.min()))
-        if not instants.null_count and first == self.grid.floor(int(dated.max())):
-            return first
-        starts = self.grid.floor_all(dated.astype(np.int64, copy=False))
         if not instants.null_count:
-            return starts
+            dated = np.from_dlpack(instants).astype(np.int64, copy=False)
+            first, last = self.grid.floor(int(dated.min())), self.grid.floor(int(dated.max()))
+            return first if first == last else self.grid.floor_all(dated)
+        dated = np.from_dlpack(instants.drop_null()).astype(np.int64, copy=False)
         with_undated = np.full(len(instants), UNDATED)
-        with_undated[instants.is_valid().to_numpy(zero_copy_only=False)] = starts
+        with_undated[instants.is_valid().to_numpy(zero_copy_only=False)] = self.grid.floor_all(dated)
         return with_undated
 
     @property

@@ -76,12 +76,12 @@ def whole_records(stream: pa.NativeFile, records_end: Callable[[bytes], int], st
     left, size = stream.size() - start, max(most, 1)
     if left <= 0:
         return 0
-    if min(most, left) > CACHED_BYTES and (end := _end_by_tail(stream, records_end, start + min(most, left))):
+    reach = min(most, left)
+    if reach > CACHED_BYTES and (end := _end_by_tail(stream, records_end, start + reach)):
         return end - start
     if most > CACHED_BYTES and (first := records_end(stream.read_at(min(CACHED_BYTES, left), start))):
         # A little at a time, since fresh memory for all of it would cost more than the search.
-        size = min(most, left)
-        while step := records_end(stream.read_at(min(CACHED_BYTES, size - first), start + first)):
+        while step := records_end(stream.read_at(min(CACHED_BYTES, reach - first), start + first)):
             first += step
         return first
     while not (length := records_end(data := stream.read_at(min(size, left), start))) and size < left:

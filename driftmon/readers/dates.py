@@ -164,10 +164,12 @@ def _all_in_one_unit(counts: pa.Array, unit: str | None) -> pa.Array | None:
         return None
     numbers = counts.to_numpy()
     least, greatest = int(numbers.min()), int(numbers.max())
-    scales = {_NANOSECONDS[unit]} if unit else set(_nanoseconds_by_size(np.array([least, greatest])).tolist())
-    scale = scales.pop()
-    if scales or (least < 0 and not unit):
-        return None
+    if unit:
+        scale = _NANOSECONDS[unit]
+    else:
+        scale, other = _nanoseconds_by_size(np.array([least, greatest])).tolist()
+        if least < 0 or scale != other:
+            return None
     if least * scale // 1000 < _EARLIEST or greatest * scale // 1000 >= _LATEST:
         return None
     return counts if scale == 1000 else pa.array(numbers // 1000 if scale == 1 else numbers * (scale // 1000))

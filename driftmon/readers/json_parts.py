@@ -7,13 +7,14 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from driftmon.readers.arrays import count_present
 from driftmon.readers.chunks import Chunk
 from driftmon.readers.json_documents import locate_record, parse_records
+from driftmon.readers.numbers import EXACT_FLOATS
 from driftmon.readers.rows import Piece
 
 # Below this, a whole number is spelled, scaled and counted alike as an integer and as a float.
 _LARGE = 1e9
-_EXACT_FLOATS = 2**53
 
 
 def has_large_floats(batch: pa.RecordBatch) -> bool:
@@ -25,22 +26,18 @@ def piece_as_if_alone(part: pa.RecordBatch, chunk: Chunk, may_be_rounded: bool) 
     columns = part.columns
     if may_be_rounded and any(map(_may_have_been_integers, _floats(columns))):
         return None
-    nested = (column for column in columns if column.type.num_fields and not _is_blank(column))
-    if any(map(_is_blank, _leaves(nested))):
+    nested = (column for column in columns if column.type.num_fields and count_present(column))
+    if not all(map(count_present, _leaves(nested))):
         return None
-    if any(map(_is_blank, columns)):
+    if not all(map(count_present, columns)):
         # Arrow does not tell a field that is null from one that is not there.
         by_name = dict(zip(part.schema.names, columns, strict=True))
         names = list(dict.fromkeys(chain.from_iterable(parse_records(chunk))))
         if not names:
             return None
-        columns = [pa.nulls(len(part)) if _is_blank(by_name[name]) else by_name[name] for name in names]
+        columns = [by_name[name] if count_present(by_name[name]) else pa.nulls(len(part)) for name in names]
         part = pa.RecordBatch.from_arrays(columns, names)
     return Piece(part, "json", partial(locate_record, chunk))
-
-
-def _is_blank(column: pa.Array) -> bool:
-    return bool(column.null_count == len(column))
 
 
 def _leaves(columns: Iterable[pa.Array]) -> Iterator[pa.Array]:
@@ -63,4 +60,4 @@ def _largest(floats: pa.Array) -> float:
 
 def _may_have_been_integers(floats: pa.Array) -> bool:
     largest = _largest(floats)
-    return largest >= _EXACT_FLOATS or (largest >= _LARGE and pc.floor(floats).equals(floats))
+    return largest >= EXACT_FLOATS or (largest >= _LARGE and pc.floor(floats).equals(floats))

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from driftmon.readers.arrays import first_true, null_where, try_cast
 
-_EXACT_FLOATS = 2**53
+EXACT_FLOATS = 2**53
 _TELLING_VALUES = 3
 _CURRENCY = "[$€£¥₹₩]"
 _AFFIXES = (
@@ -91,7 +91,7 @@ def read_numbers(text: pa.Array, decimal: str | None, *, fixed: bool = False, po
 def exactly(values: pa.Array, text: pa.Array) -> pa.Array:
     """Whole numbers as integers, so that neighbours which one float stands for stay apart."""
     largest = pc.max(pc.abs(values)).as_py() or 0
-    if largest < _EXACT_FLOATS:
+    if largest < EXACT_FLOATS:
         whole = try_cast(values, pa.int64())
         return values if whole is None else whole
     attempts = (try_cast(text, kind) for kind in (pa.int64(), pa.uint64()))

@@ -133,16 +133,22 @@ def _probe(file: pq.ParquetFile, texts: list[str], repeats: Repeats) -> tuple[li
     batch = next(read_group(file, 0, _PROBE_ROWS, doubtful), None) if doubtful else None
     if batch is None:
         return texts, 0
-    rows = min(first.num_rows, MOST_BATCH_ROWS) if may_guess else 0
-    diverse = [name for name in doubtful if not _will_repeat(batch[name], 0 if name in repeats else rows)]
+    rows = min(first.num_rows, MOST_BATCH_ROWS)
+    diverse = [
+        name
+        for name in doubtful
+        if not _will_repeat(batch[name], rows, may_guess=may_guess and name not in repeats)
+    ]
     return [name for name in texts if name not in diverse], batch.select(diverse).nbytes // _PROBE_ROWS
 
 
-def _will_repeat(sample: pa.Array, rows: int) -> bool:
-    """In the sample itself, or in so many rows: among n draws from k values, about n^2 / 2k are repeats."""
+def _will_repeat(sample: pa.Array, rows: int, may_guess: bool) -> bool:
     present = sample.drop_null()
     distinct = len(present.unique())
-    return bool(2 * distinct < len(sample) or (len(present) - distinct) * rows > 2 * len(present) ** 2)
+    if 2 * distinct < len(sample):
+        return True
+    # Among n draws from k values, about n^2 / 2k are repeats. A quarter of the rows is few enough for k.
+    return may_guess and (len(present) - distinct) * rows > 2 * len(present) ** 2
 
 
 def _note_repeats(batch: pa.RecordBatch, coded: list[str], repeats: Repeats) -> None:

@@ -295,3 +295,10 @@ def test_versions_are_told_apart_by_their_text(read):
 def test_a_body_that_lost_its_line_ends_is_told_so(rows):
     with pytest.raises(InputError, match="--data-binary"):
         reader().read_body(b"id,size,amount" + b"1,2.5,3" * rows, "text/csv")
+
+
+@pytest.mark.parametrize("blanks", [0, 4])
+def test_numbers_that_turn_into_words_are_numbers_though_they_open_with_blanks(read, blanks):
+    cells, using = [""] * blanks + [row + 0.5 for row in range(110)] + ["word"] * 300, reader()
+    read("n,value\n" + "".join(f"1,{cell}\n" for cell in cells), using=using)
+    assert using.memory["columns"]["value"]["form"] == "number"

@@ -430,5 +430,7 @@ def test_partitions_that_meet_a_column_at_once_read_it_alike(is_first_column, mo
     decoder = MessageDecoder(
         KafkaSettings(type="kafka", brokers="127.0.0.1:1", topic="t", format="csv"), using
     )
-    first, second = (rows.batch["zip"][0].as_py() for _, rows in decoder.decode(runs, []))
+    refused = []
+    first, second = (rows.batch["zip"][0].as_py() for _, rows in decoder.decode(runs, refused))
+    assert refused == []
     assert (first, second) in [("01234", "90210"), (1234, 90210)]
